@@ -1,0 +1,4 @@
+//! The engine behind pi-token-optimizer. ARCHITECTURE.md explains the layers.
+
+pub mod events;
+pub mod projections;
