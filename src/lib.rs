@@ -1,4 +1,6 @@
 //! The engine behind pi-token-optimizer. ARCHITECTURE.md explains the layers.
 
+pub mod engine;
 pub mod events;
+pub mod policies;
 pub mod projections;

@@ -1,0 +1,112 @@
+//! Says a path once for the lines that share it.
+
+use super::Repeat;
+use super::output::{Fate, Output};
+use crate::projections::action::Kind;
+
+/// grep's and rg's `path:12:text`, and `path-12-text` for context.
+pub fn hits(output: &mut Output) {
+    if output.action.script.is_none() && output.action.kind != Kind::Search || output.is_diff {
+        return;
+    }
+    // Elsewhere, a line of this form is a compiler's or a test's report, and stays as it is.
+    let searched = output.action.kind == Kind::Search;
+    group(output, |line, failure| {
+        let colon = line.find(':').filter(|_| searched || !failure);
+        let hit = colon.filter(|&at| starts_numbered(&line[at + 1..], ':') || searched && line[..at].contains('/'));
+        let hit = hit.filter(|&at| is_path(&line[..at]));
+        let dashes = line.match_indices('-').map(|(at, _)| at).take_while(|&at| searched && at < colon.unwrap_or(300));
+        let context = dashes
+            .filter(|&at| starts_numbered(&line[at + 1..], '-') && has_extension(&line[..at]))
+            .find(|&at| is_path(&line[..at]));
+        context.or(hit).map(|at| (at, at + 1))
+    });
+}
+
+/// Paths inside dependencies and caches, unless the command asked about such a folder.
+pub fn vendored(output: &mut Output) {
+    const FOLDERS: &[&str] = &[
+        "node_modules/",
+        ".venv/",
+        "site-packages/",
+        "__pycache__/",
+        ".git/",
+        ".mypy_cache/",
+        ".pytest_cache/",
+        ".ruff_cache/",
+    ];
+    let Some(script) =
+        output.action.script.as_ref().filter(|_| output.action.kind == Kind::Listing && output.repeat == Repeat::No)
+    else {
+        return;
+    };
+    let operands = || script.sources().flatten().filter(|word| !word.starts_with('*')).chain([&script.folder]);
+    if operands().any(|word| FOLDERS.iter().any(|folder| word.contains(folder.trim_end_matches('/')))) {
+        return;
+    }
+    let is_inside = |line: &str| {
+        line.match_indices('/')
+            .map(|(slash, _)| slash + 1)
+            .chain([0])
+            .any(|start| FOLDERS.iter().any(|folder| line[start..].starts_with(folder)))
+    };
+    let inside: Vec<usize> = (0..output.lines.len())
+        .filter(|&number| is_path(&output.lines[number].text) && is_inside(&output.lines[number].text))
+        .collect();
+    // The first of each run stays, to say which folder it is.
+    for pair in inside.windows(2).filter(|pair| pair[0] + 1 == pair[1]) {
+        output.lines[pair[1]].failure = false;
+        output.omit(pair[1], Fate::Omitted("more in dependencies and caches"));
+    }
+}
+
+/// Paths on lines of their own, as find, fd and `git ls-files` print them.
+pub fn paths(output: &mut Output) {
+    if !output.is_diff && output.action.kind != Kind::Other {
+        group(output, |line, _| {
+            let slash = is_path(line).then(|| line.trim_end_matches('/').rfind('/'))?;
+            slash.map(|at| (at + 1, at + 1))
+        });
+    }
+}
+
+fn starts_numbered(text: &str, separator: char) -> bool {
+    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.len() < text.len() && rest.starts_with(separator)
+}
+
+fn has_extension(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.contains('.'))
+}
+
+fn is_path(text: &str) -> bool {
+    text.len() < 300
+        && !text.bytes().any(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b':' | b'"'))
+        && text.contains(['/', '.'])
+}
+
+/// `split` gives the end of a line's shared part and the start of its own part.
+fn group(output: &mut Output, split: impl Fn(&str, bool) -> Option<(usize, usize)>) {
+    let cuts: Vec<_> = (0..output.lines.len())
+        .map(|number| {
+            output.is_shown(number).then(|| split(&output.lines[number].text, output.lines[number].failure))?
+        })
+        .collect();
+    let mut start = 0;
+    while start < cuts.len() {
+        let shared = |number: usize| cuts[number].map(|(end, _)| &output.lines[number].text[..end]);
+        let Some(heading) = shared(start).map(String::from) else {
+            start += 1;
+            continue;
+        };
+        let run = start..start + (start..cuts.len()).take_while(|&number| shared(number) == Some(&heading)).count();
+        if (run.len() - 1) * heading.len() > run.len() + 2 {
+            for number in run.clone() {
+                let own = &output.lines[number].text[cuts[number].map_or(0, |(_, own)| own)..];
+                let line = if number == start { [&heading, "\n ", own].concat() } else { [" ", own].concat() };
+                output.change(number, line);
+            }
+        }
+        start = run.end;
+    }
+}

@@ -1,0 +1,127 @@
+//! Noise that any command can make.
+
+use super::Repeat;
+use super::failure::failures;
+use super::output::{Fate, Output};
+use crate::events::{MARKER, lines};
+use crate::projections::action::Kind;
+use crate::projections::line_hash;
+use regex::Regex;
+use rustc_hash::FxHashMap;
+use std::{fmt::Write, sync::LazyLock};
+
+const LONGEST_LINE: usize = 1000;
+/// What stays at each end of a long line, and on each side of a failure inside it.
+const LINE_END_BYTES: usize = 250;
+/// Lines that differ only in their numbers are thinned out from this many on.
+const SIMILAR_RUN: usize = 12;
+const LEAST_BLOCK_BYTES: usize = 200;
+
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)").expect("a valid pattern")
+});
+
+pub fn without_colours(text: &str) -> Option<String> {
+    memchr::memchr(0x1b, text.as_bytes()).map(|_| ESCAPES.replace_all(text, "").into_owned())
+}
+
+/// Of a line that was drawn over and over, keeps the last state, and any state that reports a failure.
+pub fn without_overwritten(text: &str) -> Option<String> {
+    let overwrites = |at: usize| !matches!(text.as_bytes().get(at + 1), None | Some(b'\n' | b'\r'));
+    memchr::memchr_iter(b'\r', text.as_bytes()).find(|&at| overwrites(at))?;
+    let mut kept: Vec<&str> = vec![];
+    for line in lines(text) {
+        let (earlier, last) = line.trim_end().rsplit_once('\r').unwrap_or(("", line));
+        if failures(earlier).next().is_some() {
+            kept.extend(earlier.split('\r').filter(|state| failures(state).next().is_some()));
+        }
+        kept.push(last);
+    }
+    Some(kept.join("\n"))
+}
+
+/// Whether each line may be an answer in its own right, however much it looks like its neighbours.
+fn is_data(output: &Output) -> bool {
+    output.is_diff || matches!(output.action.kind, Kind::Search | Kind::Listing)
+}
+
+/// Counts runs of equal lines, and of lines that are mostly words and differ only in their numbers.
+pub fn repeats(output: &mut Output) {
+    if is_data(output) {
+        return;
+    }
+    let mut start = 0;
+    while start < output.lines.len() {
+        let (first, rest) = (&output.lines[start].text, &output.lines[start..]);
+        let equal = rest.iter().take_while(|line| line.text == *first).count();
+        let similar = rest.iter().take_while(|line| same_but_for_numbers(&line.text, first)).count();
+        let wordy = || first.bytes().filter(u8::is_ascii_alphabetic).count() >= 12.max(first.len() / 3);
+        let thin = similar > equal && similar >= SIMILAR_RUN && output.repeat == Repeat::No && wordy();
+        if thin {
+            (start + 3..start + similar - 2)
+                .for_each(|number| output.omit(number, Fate::Omitted("alike but for numbers")));
+        } else if equal >= 3 {
+            (start + 1..start + equal).for_each(|number| output.omit(number, Fate::Omitted("the same again")));
+        }
+        start += if thin || equal < 3 { similar } else { equal };
+    }
+}
+
+fn same_but_for_numbers(a: &str, b: &str) -> bool {
+    let words = |byte: &u8| !byte.is_ascii_digit() && *byte != b' ';
+    a.len().abs_diff(b.len()) <= 12 && a.bytes().filter(words).eq(b.bytes().filter(words))
+}
+
+/// Leaves out a stretch of lines that this output has shown before, such as the same stack under each warning.
+pub fn repeated_blocks(output: &mut Output) {
+    if is_data(output) || output.text.starts_with(['{', '[']) {
+        return;
+    }
+    let hashes: Vec<u64> = output.lines.iter().map(|line| line_hash(&line.text)).collect();
+    let mut first_seen: FxHashMap<u64, usize> = FxHashMap::default();
+    let mut at = 0;
+    while at + 1 < hashes.len() {
+        let plain = |number: usize| output.is_shown(number) && !output.lines[number].failure;
+        let earlier =
+            if plain(at) { *first_seen.entry(hashes[at].rotate_left(23) ^ hashes[at + 1]).or_insert(at) } else { at };
+        let repeats =
+            |&(old, new): &(usize, usize)| plain(new) && plain(old) && output.lines[old].text == output.lines[new].text;
+        let length = (earlier..at).zip(at..hashes.len()).take_while(repeats).count();
+        // The first line stays, to say which block this is.
+        let block = at + 1..at + length.max(1);
+        if block.len() >= 2
+            && output.lines[block.clone()].iter().map(|line| line.text.len()).sum::<usize>() >= LEAST_BLOCK_BYTES
+        {
+            block.clone().for_each(|number| output.omit(number, Fate::Omitted("as after this line above")));
+        }
+        at = block.end;
+    }
+}
+
+/// Keeps the ends of a very long line, and the text around each failure in it.
+pub fn long_lines(output: &mut Output) {
+    // A paragraph of a page is a long line too, and as much worth reading as any other.
+    let longest = if output.action.kind == Kind::Other || output.is_diff { 4 * LONGEST_LINE } else { LONGEST_LINE };
+    for number in 0..output.lines.len() {
+        let line = &output.lines[number].text;
+        let is_answer = line.len() <= 8 * LONGEST_LINE && (output.lines.len() <= 3 || output.lines[number].failure);
+        if line.len() <= longest || is_answer || output.repeat != Repeat::No || !output.is_shown(number) {
+            continue;
+        }
+        let end_bytes = if output.lines.len() <= 3 { 8 * LINE_END_BYTES } else { LINE_END_BYTES };
+        let around =
+            failures(line).map(|found| found.start.saturating_sub(LINE_END_BYTES / 2)..found.end + LINE_END_BYTES);
+        let (mut short, mut copied) = (String::new(), 0);
+        for keep in std::iter::once(0..end_bytes).chain(around).chain([line.len() - end_bytes..line.len()]) {
+            let start = line.floor_char_boundary(keep.start.min(line.len() - end_bytes));
+            if start > copied + 40 {
+                let _ = write!(short, "{MARKER}{} bytes]", start - copied);
+                copied = start;
+            }
+            let end = line.ceil_char_boundary(keep.end).max(copied);
+            short += &line[copied..end];
+            copied = end;
+        }
+        output.change(number, short);
+    }
+}

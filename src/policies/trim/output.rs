@@ -1,0 +1,91 @@
+//! A tool's output as lines that rules omit or change. Order, and the survival of failures, are kept here.
+
+use super::{Repeat, Shortened, failure_lines};
+use crate::events::{MARKER, count, lines};
+use crate::projections::action::Action;
+use std::borrow::Cow;
+
+pub struct Line<'a> {
+    pub text: Cow<'a, str>,
+    pub failure: bool,
+    pub fate: Fate,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fate {
+    Shown,
+    /// What the marker calls such lines.
+    Omitted(&'static str),
+    /// It says nothing that the shown lines do not, so it needs no marker.
+    Redundant,
+}
+
+pub struct Output<'a> {
+    pub text: &'a str,
+    pub lines: Vec<Line<'a>>,
+    pub action: &'a Action,
+    pub repeat: Repeat,
+    /// A diff is code under review, so the rules for noise leave it alone.
+    pub is_diff: bool,
+    /// The rule that is running.
+    pub rule: &'static str,
+    rules: Vec<&'static str>,
+}
+
+impl<'a> Output<'a> {
+    pub fn new(text: &'a str, action: &'a Action, repeat: Repeat, rules: Vec<&'static str>) -> Self {
+        let mut all: Vec<Line> =
+            lines(text).map(|line| Line { text: line.into(), failure: false, fate: Fate::Shown }).collect();
+        failure_lines(text).into_iter().for_each(|number| all[number].failure = true);
+        Self { text, lines: all, action, repeat, is_diff: false, rule: "", rules }
+    }
+
+    pub fn is_shown(&self, number: usize) -> bool {
+        self.lines[number].fate == Fate::Shown
+    }
+
+    /// Leaves a line out, unless it looks like a failure.
+    pub fn omit(&mut self, number: usize, fate: Fate) {
+        if !self.lines[number].failure && self.is_shown(number) {
+            self.lines[number].fate = fate;
+            self.credit();
+        }
+    }
+
+    pub fn change(&mut self, number: usize, text: impl Into<Cow<'a, str>>) {
+        self.lines[number].text = text.into();
+        self.credit();
+    }
+
+    fn credit(&mut self) {
+        if self.rules.last() != Some(&self.rule) && !self.rules.contains(&self.rule) {
+            self.rules.push(self.rule);
+        }
+    }
+
+    pub fn finish(self) -> Option<Shortened> {
+        if self.rules.is_empty() {
+            return None;
+        }
+        let mut text = String::new();
+        for run in self.lines.chunk_by(|a, b| (a.fate == Fate::Shown) == (b.fate == Fate::Shown)) {
+            let mut kinds: Vec<&str> = vec![];
+            for line in run {
+                if let Fate::Omitted(kind) = line.fate
+                    && !kinds.contains(&kind)
+                {
+                    kinds.push(kind);
+                }
+            }
+            let marker =
+                (!kinds.is_empty()).then(|| format!("{MARKER}{}: {}]", count(run.len(), "line"), kinds.join(", ")));
+            let kept = run.iter().filter(|line| line.fate != Fate::Redundant);
+            match marker.filter(|marker| marker.len() < kept.clone().map(|line| line.text.len() + 1).sum()) {
+                Some(marker) => text.extend([&marker, "\n"]),
+                None => text.extend(kept.flat_map(|line| [&line.text, "\n"])),
+            }
+        }
+        text.pop();
+        Some(Shortened { text: text.into(), rules: self.rules })
+    }
+}
