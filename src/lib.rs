@@ -2,5 +2,6 @@
 
 pub mod engine;
 pub mod events;
+pub mod log;
 pub mod policies;
 pub mod projections;
