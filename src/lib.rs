@@ -3,5 +3,7 @@
 pub mod engine;
 pub mod events;
 pub mod log;
+pub mod pi;
 pub mod policies;
 pub mod projections;
+pub mod replay;
