@@ -7,7 +7,7 @@ import { markDigest } from "./mark.ts";
 import { Session } from "./session.ts";
 import { Thresholds } from "./thresholds.ts";
 import { tell } from "./ui.ts";
-import { isOlderPi, slim } from "./wire.ts";
+import { isOlderPi } from "./wire.ts";
 
 export default function tokenOptimizer(pi: ExtensionAPI): void {
   const tooOld = isOlderPi();
@@ -38,7 +38,7 @@ export default function tokenOptimizer(pi: ExtensionAPI): void {
   pi.on("before_provider_request", (event) => markDigest(event.payload, open?.overlay.digest));
   pi.on("message_end", ({ message }, ctx) => {
     compaction.watch(message, ctx);
-    if (message.role === "assistant") session(ctx).inform("Answered", { message: slim(message) });
+    if (message.role === "assistant") session(ctx).answered(message);
   });
   pi.on("tool_call", async (event, ctx) => {
     // A script's calls are not written from the view.
@@ -53,7 +53,7 @@ export default function tokenOptimizer(pi: ExtensionAPI): void {
   pi.on("session_tree", (_event, ctx) => session(ctx).moved());
 
   pi.on("agent_settled", async (event, ctx) => {
-    session(ctx).inform("Settled", null);
+    session(ctx).settled();
     if (!event.aborted) await thresholds.check(ctx);
   });
   pi.on("input", async (_event, ctx) => {

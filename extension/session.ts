@@ -1,6 +1,6 @@
 // One Pi session's link to the engine. Whatever becomes of the engine, a request goes out.
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { findBinary, remedy } from "./binary.ts";
+import { exposed, findBinary, remedy } from "./binary.ts";
 import { carriedOver, notesOn, warmedAt } from "./branch.ts";
 import { Crash, Engine } from "./engine.ts";
 import { Judge } from "./judge.ts";
@@ -33,6 +33,8 @@ export class Session {
   /** How many leading messages the overlay was made for. It is void once one of them changes. */
   #overlaid = 0;
   #moved = true;
+  /** The answer that follows `history`. */
+  #answer: Message | undefined;
   #carried: { summaryAt: number; messages: Message[] } | undefined;
   #failures = 0;
   #retryAt = 0;
@@ -112,6 +114,18 @@ export class Session {
     if (this.ctx.isIdle() || !this.#engineHasHistory || !this.#engine?.running) await this.sync();
   }
 
+  answered(answer: Message): void {
+    this.#answer = answer;
+    this.inform("Answered", { message: slim(answer) });
+  }
+
+  /** A run's last answer is in no request yet, and the checkpoint needs it. */
+  settled(): void {
+    if (this.#answer && this.#engineHasHistory && this.#engine?.running)
+      this.inform("Sync", this.#changes([...this.history, this.#answer]));
+    this.inform("Settled", null);
+  }
+
   moved(): void {
     this.#moved = true;
     this.judge.abandon();
@@ -128,7 +142,7 @@ export class Session {
 
   #start(): Engine {
     const { sessionManager, cwd } = this.ctx;
-    const engine = new Engine(findBinary(), getAgentDir());
+    const engine = new Engine(exposed(findBinary()), getAgentDir());
     [this.#engine, this.#engineHasHistory, this.sentEntries] = [engine, false, []];
     const open = {
       version: VERSION,
@@ -191,6 +205,7 @@ export class Session {
     };
     if (shared < this.#overlaid) this.#overlaid = 0;
     this.#mirror.update(messages, shared);
+    this.#answer = undefined;
     [this.history, this.#engineHasHistory, this.#moved] = [messages, true, false];
     return history;
   }

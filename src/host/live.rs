@@ -14,8 +14,8 @@ use crate::pi::Route;
 use crate::policies::history::Surroundings;
 use crate::policies::redact::Redactor;
 use crate::policies::{advice, archive, backstop, guard, judge, send, trim};
-use crate::projections::Transcript;
-use crate::{projections, report};
+use crate::projections::{Consent, Transcript};
+use crate::report;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -176,7 +176,7 @@ impl Live {
         match self.consent.refresh() {
             Err(error) if matches!(error.fault, Fault::Damaged(_)) => {
                 self.report(&error);
-                self.consent.consent = projections::Consent::default();
+                self.consent.consent = Consent::default();
             }
             Err(error) => {
                 self.report(&error);

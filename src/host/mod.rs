@@ -18,6 +18,7 @@ mod threshold_files;
 mod watched;
 mod writer;
 
+pub use commands::COMPLETIONS;
 pub use json_file::replace as replace_file;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

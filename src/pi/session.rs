@@ -171,9 +171,9 @@ impl Session {
             let mut line: Line = parse_line(text).or_else(|error| Link::of_unknown(text).map(unknown).ok_or(error))?;
             let id = line.id.take();
             let previous = entries.len().checked_sub(1);
-            // Version 1 has no ids: each entry follows the one before it.
+            // Version 1 has no ids, and a parent may be on a damaged line. The entry before stands in for it.
             let parent = if id.is_some() {
-                line.parent_id.as_ref().and_then(|parent| ids.get(parent).copied())
+                line.parent_id.as_ref().and_then(|parent| ids.get(parent).copied().or(previous))
             } else {
                 previous
             };

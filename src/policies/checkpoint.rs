@@ -95,7 +95,9 @@ impl Brief {
                 })
                 .collect()
         };
-        let large = recent().filter(|exchange| exchange.result_lines >= 40 && exchange.action.kind != Kind::Read);
+        let mut large: Vec<&Exchange> = recent().filter(|exchange| exchange.result_lines >= 40).take(40).collect();
+        // A file can simply be read again, so other output comes first.
+        large.sort_by_key(|exchange| exchange.action.kind == Kind::Read);
         Self {
             task: snippet(task, 400),
             latest_request: spoken(Speaker::User)
@@ -110,7 +112,7 @@ impl Brief {
             todos: todos(transcript).into_iter().take(6).map(|todo| snippet(todo, 90)).collect(),
             changed: files(true),
             read: files(false),
-            outputs: large.take(4).map(|exchange| format!("{} ({})", exchange.key, aim(exchange))).collect(),
+            outputs: large.iter().take(4).map(|exchange| format!("{} ({})", exchange.key, aim(exchange))).collect(),
         }
     }
 

@@ -29,7 +29,10 @@ pub fn decide(situation: Situation, surroundings: &Surroundings) -> Vec<Event> {
     let items = &scene.transcript.items;
     let kept = items.iter().zip(&state.history).take_while(|(item, print)| item.print == **print).count();
     let summary = items[kept..].iter().find(|item| item.message.is_from(Speaker::CompactionSummary));
-    let is_new = |at| state.meter.sent.as_ref().is_some_and(|trip| at >= trip.at) && !surroundings.moved;
+    let is_new = |at| {
+        !surroundings.moved
+            && items.iter().rfind(|item| item.message.answer().is_some()).is_none_or(|last| last.message.at <= at)
+    };
     let compaction = summary.filter(|item| is_new(item.message.at) && !state.history.contains(&item.print));
     if let Some(said) = compaction.and_then(|item| item.message.said()) {
         events.push(Event::Compacted { folded: said.text.contains(digest::HEADER) });

@@ -150,7 +150,7 @@ impl<'a> Terms<'a> {
     /// The rent at which a plan is carried out.
     pub fn rent_due(&self, plan: &Plan) -> f64 {
         let Situation { state, scene, .. } = self.situation;
-        let multiple = match (scene.transcript.at_prompt(), state.meter.model.reasoning) {
+        let multiple = match (scene.transcript.at_prompt(), state.meter.binding()) {
             (true, _) => RENT_AT_PROMPT,
             (false, Binding::Kept) => RENT_IN_TASK,
             (false, _) => RENT_IN_BOUND_TASK,

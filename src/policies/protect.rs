@@ -73,7 +73,7 @@ impl Shield {
             || files.iter().any(|file| self.protected_paths.is_match(file))
             || reads && is_named(INSTRUCTION_FILES)
             || mentions(LOADING_WORDS)
-            || mentions(QUESTION_WORDS) && short
+            || mentions(QUESTION_WORDS) && (short || tool != "ask")
         {
             Protection::Always
         } else if mentions(PLAN_WORDS) || is_named(PLAN_FILES) {

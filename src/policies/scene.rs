@@ -6,7 +6,7 @@
 use super::protect::{Protection, Shield};
 use super::trim::{self, Repeat, Shortened};
 use super::{advice, clear, digest, pointers, supersede};
-use crate::events::{Body, EXPAND_TOOL, MARKER, Message, Rules, ToolResult};
+use crate::events::{Body, MARKER, Message, Rules, ToolResult};
 use crate::projections::action::{Kind, written_text};
 use crate::projections::{Block, Digest, Exchange, Form, Layout, Transcript, Trimmed, View};
 use std::sync::Arc;
@@ -194,11 +194,7 @@ impl Scene {
             let pointed = pointers::point(&text, exchange, transcript, &self.view.cache);
             rules.extend(pointed.is_some().then_some("read cache"));
             let body = pointed.as_ref().map_or(&*text, |pointed| &pointed.text);
-            let footer = if expandable {
-                format!("\n{MARKER}all of it: {EXPAND_TOOL} {}]", exchange.key)
-            } else {
-                String::new()
-            };
+            let footer = if expandable { format!("\n{}", trim::footer(exchange.key, &rules)) } else { String::new() };
             let shown =
                 (body.len() + footer.len() + LEAST_SAVING <= result.text.len()).then(|| body.to_owned() + &footer)?;
             Some((text, shown, rules, pointed.unwrap_or_default().runs))

@@ -19,8 +19,9 @@ pub fn adopt_rules(Situation { state, scene, settings, .. }: Situation, request:
     if !stranded && state.layout.current_rules() == Some(&rules) {
         return vec![];
     }
-    let seen = &scene.transcript.items[..scene.transcript.unseen_from()];
-    let from = seen.iter().rfind(|item| item.message.result().is_some()).map_or(0, |item| item.message.at + 1);
+    // What precedes an answer has gone out, even if that answer was aborted.
+    let mut gone_out = scene.transcript.items.iter().rev().skip_while(|item| item.message.answer().is_none());
+    let from = gone_out.find(|item| item.message.result().is_some()).map_or(0, |item| item.message.at + 1);
     // Without the expand tool, what was left out earlier could not be had again.
     let notes = stranded.then_some(Note::Stop).into_iter().chain([Note::Trim { from, rules }]);
     notes.map(Event::Noted).collect()
@@ -35,7 +36,7 @@ pub fn stop(Situation { state, .. }: Situation, _: &Request) -> Vec<Event> {
 pub fn unbind_reasoning(Situation { state, scene, .. }: Situation, _: &Request) -> Vec<Event> {
     let (meter, items) = (&state.meter, &scene.transcript.items);
     let changed = meter.rewritten || meter.disturbed == Some(Break::Compaction);
-    let stale = meter.model.reasoning == Binding::Rejected && changed || meter.reasoning_refused;
+    let stale = meter.binding() == Binding::Rejected && changed || meter.reasoning_refused;
     let newest = items.iter().rfind(|item| item.message.answer().is_some()).map(|item| item.message.at);
     let through = newest.filter(|&at| stale && state.layout.reasoning_dropped_through < Some(at));
     through.map(|through| Event::Noted(Note::DropReasoning { through })).into_iter().collect()

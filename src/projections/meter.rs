@@ -1,6 +1,6 @@
 //! What is known of the provider's side: the model, the state of its cache, and the size of a token.
 
-use crate::events::{Break, Event, HOUR, Millis, Model, Note, Record, Sent, Usage};
+use crate::events::{Binding, Break, Event, HOUR, Millis, Model, Note, Record, Sent, Usage};
 
 pub const BYTES_PER_TOKEN: f64 = 3.3;
 /// Where a model states no cache lifetime, guessing short would pay for rewrites that were not free.
@@ -20,7 +20,10 @@ pub struct Meter {
     pub disturbed: Option<Break>,
     /// Whether the view was rewritten since the newest answered request.
     pub rewritten: bool,
+    /// The newest request was refused for its reasoning.
     pub reasoning_refused: bool,
+    /// Any request to this model was.
+    observed_binding: bool,
     /// The shortest pause after which this model's cache was seen to be gone.
     observed_lifetime: Option<Millis>,
 }
@@ -43,6 +46,7 @@ impl Default for Meter {
             disturbed: None,
             rewritten: false,
             reasoning_refused: false,
+            observed_binding: false,
             observed_lifetime: None,
         }
     }
@@ -51,7 +55,9 @@ impl Default for Meter {
 impl Meter {
     pub fn apply(&mut self, Record { at, event }: &Record) {
         match event {
-            Event::ModelChanged(model) => (self.model, self.observed_lifetime) = (model.clone(), None),
+            Event::ModelChanged(model) => {
+                (self.model, self.observed_lifetime, self.observed_binding) = (model.clone(), None, false)
+            }
             Event::BranchChanged(_) if self.sent.is_some() => drop(self.disturbed.get_or_insert(Break::Branch)),
             Event::Compacted { .. } => (self.disturbed, self.rent) = (Some(Break::Compaction), 0),
             Event::Noted(Note::Rewrite(_) | Note::Restore | Note::Stop) => (self.rewritten, self.rent) = (true, 0),
@@ -60,7 +66,7 @@ impl Meter {
                 self.sent = Some(Trip { at: *at, model: self.model.name.clone(), sent: *sent });
                 (self.disturbed, self.reasoning_refused) = (None, false);
             }
-            Event::ReasoningRefused => self.reasoning_refused = true,
+            Event::ReasoningRefused => (self.reasoning_refused, self.observed_binding) = (true, true),
             Event::Responded(response) => {
                 let Some(trip) = self.sent.clone() else { return };
                 let ratio = response.usage.prompt() as f64 / trip.sent.sent_bytes as f64;
@@ -82,6 +88,10 @@ impl Meter {
 
     pub fn bytes(&self, tokens: f64) -> usize {
         (tokens / self.tokens_per_byte) as usize
+    }
+
+    pub fn binding(&self) -> Binding {
+        if self.observed_binding { Binding::Rejected } else { self.model.reasoning }
     }
 
     pub fn cache_lifetime(&self) -> Millis {

@@ -47,13 +47,25 @@ impl Case {
             }
         }
         let secret = transcript.exchanges.iter().filter(|exchange| touches_secret_file(exchange, &transcript));
-        let secret: BTreeSet<&str> = secret.map(|exchange| &*transcript.call(exchange).id).collect();
+        let secret: BTreeSet<(u64, &str)> = secret
+            .flat_map(|exchange| {
+                let (items, id) = (&transcript.items, &*transcript.call(exchange).id);
+                exchange.result.into_iter().chain([exchange.answer]).map(move |item| (items[item].message.at, id))
+            })
+            .collect();
         let mut exported = String::new();
         for mut entry in lines(file).filter_map(|line| parse_line::<Value>(line).ok()).filter(Value::is_object) {
             if exported.is_empty() {
                 entry[HEADER_FIELD] = json!(self);
             }
-            scrub(&mut entry, "", &secret, redactor);
+            // Providers reuse call ids, so the message's time tells them apart.
+            let at = entry["message"]["timestamp"].as_u64();
+            scrub(
+                &mut entry,
+                "",
+                &|id| secret.iter().any(|(time, secret)| *secret == id && at.is_none_or(|at| at == *time)),
+                redactor,
+            );
             exported.extend([&entry.to_string(), "\n"]);
         }
         exported
@@ -61,7 +73,7 @@ impl Case {
 }
 
 /// Redacts every string, and takes out what no pattern can read: images, signatures, details and files of secrets.
-fn scrub(value: &mut Value, name: &str, secret_calls: &BTreeSet<&str>, redactor: &dyn Redact) {
+fn scrub(value: &mut Value, name: &str, is_secret_call: &dyn Fn(&str) -> bool, redactor: &dyn Redact) {
     match value {
         Value::String(text) if name.ends_with("Signature") => *text = "-".repeat(text.len()),
         Value::String(text) => {
@@ -71,13 +83,13 @@ fn scrub(value: &mut Value, name: &str, secret_calls: &BTreeSet<&str>, redactor:
                 !text.contains(['\n', '"']) && redactor.redact(text) == *text && redactor.redact(&named) != named;
             *text = if by_name { "[REDACTED: secret field]".into() } else { redactor.redact(text).into_owned() };
         }
-        Value::Array(list) => list.iter_mut().for_each(|value| scrub(value, name, secret_calls, redactor)),
+        Value::Array(list) => list.iter_mut().for_each(|value| scrub(value, name, is_secret_call, redactor)),
         Value::Object(fields) => {
             let text = |field: &str| fields.get(field).and_then(Value::as_str).unwrap_or_default();
             let shell_secret =
                 text("role") == "bashExecution" && crate::policies::redact::names_secret_file(text("command"));
             let (result, call, kind) =
-                (secret_calls.contains(text("toolCallId")), secret_calls.contains(text("id")), text("type").to_owned());
+                (is_secret_call(text("toolCallId")), is_secret_call(text("id")), text("type").to_owned());
             fields.retain(|field, _| match &**field {
                 "details" | "structuredContent" => kind == "compaction",
                 "data" => kind == "custom",
@@ -91,7 +103,7 @@ fn scrub(value: &mut Value, name: &str, secret_calls: &BTreeSet<&str>, redactor:
                 let path = fields.get("arguments").and_then(|arguments| arguments.get("path")).cloned();
                 fields.insert("arguments".into(), json!({ "path": path, "content": WITHHELD }));
             }
-            fields.iter_mut().for_each(|(name, value)| scrub(value, name, secret_calls, redactor));
+            fields.iter_mut().for_each(|(name, value)| scrub(value, name, is_secret_call, redactor));
         }
         _ => {}
     }

@@ -32,8 +32,10 @@ impl Provider {
             .zip(&self.pieces[..self.cached])
             .take_while(|(new, old)| new.identity == old.identity)
             .count();
+        // Each earlier request left a mark at its end, which is found from a prompt that ends soon after it.
+        let in_reach = same + 2 >= pieces.len();
         let last_mark = || self.pieces[..same].iter().rposition(|piece| piece.marked).map_or(0, |mark| mark + 1);
-        self.cached = if model.marked_cache && same < self.cached { last_mark() } else { same };
+        self.cached = if model.marked_cache && same < self.cached && !in_reach { last_mark() } else { same };
         self.cached_bytes = pieces[..self.cached].iter().map(|piece| piece.bytes).sum();
         self.bytes = pieces.iter().map(|piece| piece.bytes).sum();
         self.pieces = pieces;

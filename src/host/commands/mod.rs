@@ -33,6 +33,7 @@ pub const COMPLETIONS: &[(&str, &str)] = &[
     ("consent reset", "Withdraw consent, in every window"),
     ("dashboard", "Write the dashboard and open it"),
     ("doctor", "Check the installation"),
+    ("path", "How to reach the command line from a shell"),
     ("purge", "Delete all stored data"),
     ("purge --session", "Delete this session's data"),
     ("purge --project", "Delete this project's data"),
@@ -95,6 +96,7 @@ fn dispatch(live: &mut Live, now: Millis, command: &Command) -> Attempt {
                 };
                 Ok(say(doctor::describe(&doctor::examine(&live.paths, live.project(), Some(pi)))))
             }
+            ["path"] => Ok(say(command_line()?)),
             ["purge"] => forget(live, now, command, &Scope::Everything),
             ["purge", "--session"] => forget(live, now, command, &Scope::Session(live.open.session.clone())),
             ["purge", "--project"] => forget(live, now, command, &Scope::Project(live.open.project.clone())),
@@ -108,6 +110,22 @@ fn usage() -> String {
     COMPLETIONS.iter().fold("Usage: /token-optimizer <command>".into(), |usage, (words, about)| {
         format!("{usage}\n  {words:17}{about}")
     })
+}
+
+fn command_line() -> Result<String, Box<dyn std::error::Error>> {
+    let folder = std::env::current_exe()?.with_file_name("").components().as_path().display().to_string();
+    let shell = if cfg!(windows) {
+        format!(
+            "  $env:Path += ';{}'\n  token-optimizer completions powershell | Out-String | Invoke-Expression",
+            folder.replace('\'', "''")
+        )
+    } else {
+        format!(
+            "  export PATH=\"$PATH\":{}\n  eval \"$(token-optimizer completions bash)\"  # or zsh, or fish",
+            shlex::try_quote(&folder)?
+        )
+    };
+    Ok(format!("In Pi, run it as !token-optimizer. For your shell, add this to its start-up file:\n{shell}"))
 }
 
 fn set_mode(live: &mut Live, mode: &str) -> Attempt {

@@ -70,7 +70,7 @@ fn identify(text: &str, found: Range<usize>) -> Option<(Range<usize>, &'static s
         let regex = regex.get_or_init(|| compile(&format!(r"\A(?s:.)??(?:{})", row.pattern)));
         let groups = regex.is_match(window).then(|| regex.captures(window))??;
         let secret = groups.iter().skip(1).flatten().next()?;
-        let is_placeholder = row.guessed && patterns::is_placeholder(&String::from_utf8_lossy(secret.as_bytes()));
+        let is_placeholder = (row.excuses)(&String::from_utf8_lossy(secret.as_bytes()));
         (!is_placeholder && offset + secret.end() > found.start)
             .then(|| (offset + secret.start()..offset + secret.end(), row.name))
     })

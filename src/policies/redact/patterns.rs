@@ -3,8 +3,8 @@
 pub struct Pattern {
     pub name: &'static str,
     pub(super) pattern: &'static str,
-    /// The context says that it is a secret, not its form, so it may be code or a placeholder.
-    pub(super) guessed: bool,
+    /// Whether what was matched is no secret after all.
+    pub(super) excuses: fn(&str) -> bool,
     /// Text with a secret in it. `~` stands for forty random letters and digits.
     pub example: &'static str,
     /// Similar text that must stay as it is.
@@ -12,11 +12,32 @@ pub struct Pattern {
 }
 
 const fn form(name: &'static str, pattern: &'static str, example: &'static str, near_miss: &'static str) -> Pattern {
-    Pattern { name, pattern, guessed: false, example, near_miss }
+    Pattern { name, pattern, excuses: |_| false, example, near_miss }
 }
 
+/// Only its place says that it is a secret.
 const fn context(name: &'static str, pattern: &'static str, example: &'static str, near_miss: &'static str) -> Pattern {
-    Pattern { guessed: true, ..form(name, pattern, example, near_miss) }
+    Pattern { excuses: is_placeholder, ..form(name, pattern, example, near_miss) }
+}
+
+/// As `context`, in a place where code has expressions.
+const fn assignment(
+    name: &'static str,
+    pattern: &'static str,
+    example: &'static str,
+    near_miss: &'static str,
+) -> Pattern {
+    Pattern {
+        excuses: |value| is_placeholder(value) || is_expression(value),
+        ..form(name, pattern, example, near_miss)
+    }
+}
+
+/// A word also starts after an escaped line feed, as in JSON, and after a colour code.
+macro_rules! at_word {
+    ($pattern:literal) => {
+        concat!(r"(?:\b|\\[nrt]|\[[0-9;]{0,9}m)", $pattern)
+    };
 }
 
 macro_rules! after_secret_name {
@@ -32,33 +53,33 @@ macro_rules! after_secret_name {
 pub const PATTERNS: &[Pattern] = &[
     form("private key", r"(-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|\z))", "-----BEGIN RSA PRIVATE KEY-----\n~\n~\n-----END RSA PRIVATE KEY-----", "-----BEGIN PUBLIC KEY-----"),
     form("end of a private key", r"^((?:[A-Za-z0-9+/=]+\r?\n)+-----END [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----)", "~\n~\n-----END PRIVATE KEY-----", "abcd\n-----END CERTIFICATE-----"),
-    form("AWS key id", r"\b((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16})\b", concat!("AKIA", "Q7W2E9R4T6Y1U3P5"), "AKIA_PREFIX_LENGTH_CHECK"),
+    form("AWS key id", at_word!(r"((?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16})\b"), concat!("AKIA", "Q7W2E9R4T6Y1U3P5"), "AKIA_PREFIX_LENGTH_CHECK"),
     form("AWS secret key", r#"(?i:aws_?secret[a-z_]{0,12}|secret_?access_?key)["']?[ \t]*[=: ][ \t]*["']?([A-Za-z0-9/+]{40,})"#, "aws_secret_access_key = ~", "aws_secret_access_key = read_key()"),
-    form("Anthropic key", r"\b(sk-ant-[\w-]{20,})", "sk-ant-api03-~", "sk-ant-short"),
-    form("OpenRouter key", r"\b(sk-or-[\w-]{20,})", "sk-or-v1-~", "task-or-subtask-of-the-current-project"),
-    form("OpenAI key", r"\b(sk-(?:(?:proj|svcacct|admin|None)-[\w-]{20,}|[A-Za-z0-9]{20}[\w-]*))", "sk-proj-~", "sk-learn-compatible-estimator-wrapper"),
-    form("Groq key", r"\b(gsk_[A-Za-z0-9]{30,})", "gsk_~", "gsk_render_node_new"),
-    form("xAI key", r"\b(xai-[A-Za-z0-9]{30,})", "xai-~", "xai-explainability"),
-    form("model provider key", r"\b((?:pplx-|csk-|nvapi-|r8_|fw_|tgp_v1_|vck_|ABSK)[A-Za-z0-9][\w+/=-]*[0-9][\w+/=-]{20,})", "pplx-~", "fw_update_all_devices_in_this_group"),
-    form("GitHub token", r"\b(ghp_[A-Za-z0-9]{30,})", "ghp_~", "ghp_example"),
-    form("GitHub OAuth token", r"\b(gho_[A-Za-z0-9]{30,})", "gho_~", "gho_example"),
-    form("GitHub app token", r"\b(gh[su]_[A-Za-z0-9]{30,})", "ghs_~", "highs_and_lows"),
-    form("GitHub refresh token", r"\b(ghr_[A-Za-z0-9]{30,})", "ghr_~", "ghr_example"),
-    form("GitHub fine-grained token", r"\b(github_pat_\w{30,})", "github_pat_~", "github_pat_file"),
-    form("GitLab token", r"\b(gl(?:pat|rt|dt|ptt)-[\w.-]{20,})", "glpat-~", "glpat-none"),
-    form("npm token", r"\b(npm_[A-Za-z0-9]{30,})", "npm_~", "npm_config_registry_override_for_the_tests"),
-    form("PyPI token", r"\b(pypi-Ag[\w-]{30,})", "pypi-Ag~", "pypi-publish"),
-    form("Slack bot token", r"\b(xoxb-[\w-]{10,})", "xoxb-1234-~", "xoxb-"),
-    form("Slack user token", r"\b(xox[pacdeors]-[\w-]{10,})", "xoxp-1234-~", "xoxo-hugs"),
-    form("Slack app token", r"\b(xapp-\d-[\w-]{10,})", "xapp-1-~", "xapp-launcher-settings"),
+    form("Anthropic key", r"(sk-ant-[\w-]{20,})", "sk-ant-api03-~", "sk-ant-short"),
+    form("OpenRouter key", at_word!(r"(sk-or-[\w-]{20,})"), "sk-or-v1-~", "task-or-subtask-of-the-current-project"),
+    form("OpenAI key", at_word!(r"(sk-(?:(?:proj|svcacct|admin|None)-[\w-]{20,}|[A-Za-z0-9]{20}[\w-]*))"), "sk-proj-~", "sk-learn-compatible-estimator-wrapper"),
+    form("Groq key", r"(gsk_[A-Za-z0-9]{30,})", "gsk_~", "gsk_render_node_new"),
+    form("xAI key", r"(xai-[A-Za-z0-9]{30,})", "xai-~", "xai-explainability"),
+    form("model provider key", at_word!(r"((?:pplx-|csk-|nvapi-|r8_|fw_|tgp_v1_|vck_|ABSK)[A-Za-z0-9][\w+/=-]*[0-9][\w+/=-]{20,})"), "pplx-~", "fw_update_all_devices_in_this_group"),
+    form("GitHub token", r"(ghp_[A-Za-z0-9]{30,})", "ghp_~", "ghp_example"),
+    form("GitHub OAuth token", r"(gho_[A-Za-z0-9]{30,})", "gho_~", "gho_example"),
+    form("GitHub app token", r"(gh[su]_[A-Za-z0-9]{30,})", "ghs_~", "highs_and_lows"),
+    form("GitHub refresh token", r"(ghr_[A-Za-z0-9]{30,})", "ghr_~", "ghr_example"),
+    form("GitHub fine-grained token", r"(github_pat_\w{30,})", "github_pat_~", "github_pat_file"),
+    form("GitLab token", r"(gl(?:pat|rt|dt|ptt)-[\w.-]{20,})", "glpat-~", "glpat-none"),
+    form("npm token", r"(npm_[A-Za-z0-9]{30,})", "npm_~", "npm_config_registry_override_for_the_tests"),
+    form("PyPI token", r"(pypi-Ag[\w-]{30,})", "pypi-Ag~", "pypi-publish"),
+    form("Slack bot token", r"(xoxb-[\w-]{10,})", "xoxb-1234-~", "xoxb-"),
+    form("Slack user token", r"(xox[pacdeors]-[\w-]{10,})", "xoxp-1234-~", "xoxo-hugs"),
+    form("Slack app token", r"(xapp-\d-[\w-]{10,})", "xapp-1-~", "xapp-launcher-settings"),
     form("webhook", r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})", "https://hooks.slack.com/services/T0/B0/~", "https://hooks.slack.com/services/"),
-    form("Stripe secret key", r"\b(sk_(?:live|test)_[A-Za-z0-9]{16,})", "sk_live_~", "task_live_update"),
-    form("Stripe restricted key", r"\b((?:rk_(?:live|test)|whsec)_[A-Za-z0-9]{16,})", "rk_live_~", "rk_live_"),
-    form("Hugging Face token", r"\b(hf_[A-Za-z0-9]{30,})", "hf_~", "hf_hub_download"),
-    form("Google API key", r"\b(AIza[\w-]{30,})", "AIza~", "AIzawa"),
-    form("Google OAuth token", r"\b(ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,})", "ya29.~", "ya29.txt"),
-    form("SendGrid key", r"\b(SG\.[\w-]{16,}\.[\w-]{16,})", "SG.~.~", "MSG.send.now"),
-    form("JWT", r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.~", "eyJ.is.base64"),
+    form("Stripe secret key", r"(sk_(?:live|test)_[A-Za-z0-9]{16,})", "sk_live_~", "task_live_update"),
+    form("Stripe restricted key", r"((?:rk_(?:live|test)|whsec)_[A-Za-z0-9]{16,})", "rk_live_~", "rk_live_"),
+    form("Hugging Face token", r"(hf_[A-Za-z0-9]{30,})", "hf_~", "hf_hub_download"),
+    form("Google API key", r"(AIza[\w-]{30,})", "AIza~", "AIzawa"),
+    form("Google OAuth token", r"(ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,})", "ya29.~", "ya29.txt"),
+    form("SendGrid key", at_word!(r"(SG\.[\w-]{16,}\.[\w-]{16,})"), "SG.~.~", "MSG.send.now"),
+    form("JWT", r"(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.~", "eyJ.is.base64"),
     context("bearer token", r"\b(?:Bearer|bearer|BEARER) +([\w.~+/=-]{16,}|[\w.~+/=-]*\d[\w.~+/=-]{5,})", "Authorization: Bearer ~", "Bearer ${token} and bearer authentication"),
     context("basic credentials", r#"[Aa]uthorization["']?: *["']?(?:Basic|Token|token) +([\w+/=-]{8,})"#, "Authorization: Basic ~", "Basic arithmetic operations"),
     context("cookie", r"\b(?:Cookie|set-cookie): +([\w.-]+=[^\r\n]{12,})", "Cookie: session=~", "Cookie: a biscuit"),
@@ -70,12 +91,14 @@ pub const PATTERNS: &[Pattern] = &[
     context("short password flag", r#"\b(?:(?:sshpass|docker login)(?: [^\n|;]{0,100})? -p|redis-cli(?: [^\n|;]{0,100})? -a|curl(?: [^\n|;]{0,200})? (?:-u|--user) *["']?[\w.@-]+:) ?("[^"\n]+"|'[^'\n]+'|[^\s"']+)"#, "sshpass -p ~ ssh host", "mkdir -p build/output"),
     context("secret variable", r#"(?:SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|TOKEN|APIKEY|_KEY|CREDENTIALS?|_DSN)(?:_?(?:KEY|BASE|VALUE|PROD|DEV|\d+)){0,3}=("[^"\n]+"|'[^'\n]+'|[^\s"'=]\S*)"#, "PGPASSWORD=~", "MAX_TOKENS=4096 API_KEY=$API_KEY"),
     context("secret field", after_secret_name!(r#"\\?["']?[ \t]*(?::|=>?|:=)[ \t]*\\?(?:"((?:[^"\\\n]|\\[^"\n]){4,})|'([^'\n]{4,})')"#), "{\"client_secret\": \"~\"}", "{\"token_type\": \"bearer\"}"),
-    context("secret setting", after_secret_name!(r#"[ \t]*[:=][ \t]*([^\s"'(\[{<|>&*=][^\s(\[<]{2,}[^\s,;(){\[\]])(?:[ \t]+#.*|[ \t]*)\r?$"#), "  password: ~", "  password: string\n  token = self.token\n  secret = load(path)"),
+    context("secret header", r#"(?i:x-[a-z-]{0,20}(?:key|token|secret)|api-key): ?([^\s"',;]{6,})"#, "curl -H 'X-API-Key: ~' host", "X-Api-Key: $API_KEY"),
+    context("secret setting", after_secret_name!(r#"[ \t]*:[ \t]+([^\s"'(\[{<|>&*][^\s"'(\[<]{2,}[^\s"',;(){\[\]])(?:[ \t]+#|[ \t]*\r?$)"#), "  password: ~", "  password: string\n  token: Option<Token>,"),
+    assignment("assigned secret", after_secret_name!(r#"(?:=([^\s"'(\[{<|>&*=,;][^\s"'(\[&,;]{3,})(?:[\s&;"']|$)|[ \t]+=[ \t]+([^\s"'(\[{<|>&*][^\s"'(\[<]{2,}[^\s"',;(){\[\]])[ \t]*\r?$)"#), "api_key=~ ./run", "  token = self.token\n  secret = load(path)"),
     form("line of an env file", r"\.env[\w.]*[:-](?:\d+[:-] ?)?(?:export )?\w+=(.+)", ".env:3:COLOUR=~", "process.env.HOME=home"),
 ];
 
 /// Whether a value is a variable, a type or a blank to be filled in.
-pub(super) fn is_placeholder(value: &str) -> bool {
+fn is_placeholder(value: &str) -> bool {
     let value = value.trim_matches(['"', '\'']);
     let words = [
         "str",
@@ -108,4 +131,12 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         || value.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
             && value != value.to_lowercase()
             && ["Token", "Key", "Secret", "Password", "Str", "String"].iter().any(|end| value.ends_with(end))
+}
+
+fn is_expression(value: &str) -> bool {
+    let name = value.trim_end_matches([')', ':']).to_ascii_lowercase();
+    let is_variable =
+        name.contains('.') || ["token", "key", "secret", "password"].iter().any(|end| name.ends_with(end));
+    name.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b'.'))
+        && (is_variable || value.contains(')'))
 }

@@ -17,6 +17,9 @@ pub struct Chatter {
 
 /// A line of this kind says that a test passed, even where the test's name speaks of errors.
 const PASSED: &str = "passing tests";
+/// Lines of this kind say nothing, and go without a marker.
+const PADDING: &str = "padding";
+const CODE: &str = "quoted code";
 const BUILD: &str = "build progress";
 const INSTALL: &str = "install progress";
 const FRAMES: &str = "library frames";
@@ -37,15 +40,15 @@ pub const CHATTER: &[Chatter] = &[
     row("make and cmake", BUILD, r"\[ *\d+%\] (?:Building|Linking|Built target) |\[\d+/\d+\] (?:Building|Compiling|Linking) |make\[\d+\]: (?:Entering|Leaving) ", "[ 12%] Building C object a.o"),
     row("bundlers", BUILD, r"\S+\.(?:js|css|map|woff2?|ttf|svg|png) +[\d.,]+ k?i?B", "dist/assets/index-4f2a.js   12.40 kB │ gzip: 4.10 kB"),
     row("docker", BUILD, r"[0-9a-f]{12}: (?:Pull|Wait|Verif|Download|Extract|Already)|#\d+ (?:sha256:|DONE |CACHED|extracting |transferring )", "4f4fb700ef54: Pull complete"),
-    row("rustc and ruff", "code frames", r" *\d* \|(?: [^^]*$|\r?$)", "12 |     let unused = 1;"),
-    row("tsc", "code frames", r" +~+\r?$", "      ~~~~~"),
+    row("rustc and ruff", PADDING, r" +\|\r?$", "   |"),
+    row("code frames", CODE, r" *\d* \| [^^]*$", "12 |     let unused = 1;"),
     row("pip and uv", INSTALL, r" *(?:Collecting |Requirement already satisfied: |Using cached |Downloading \S+ \(|(?:━|╸|╺)+ )| [+-] [\w.-]+==\d", "Collecting requests"),
     row("npm and pnpm", INSTALL, r"npm (?:http|timing|info|verbose) |Progress: resolved |add [@\w./-]+ \d", "npm http fetch GET 200 lodash 12ms"),
     row("go modules", INSTALL, r"go: (?:downloading|finding|extracting) ", "go: downloading example.com/m v1.2.0"),
     row("apt", INSTALL, r"(?:Get|Hit):\d+ |Selecting previously |Preparing to unpack |Unpacking \S+ \(|Setting up \S+ \(|Processing triggers |\(Reading database ", "Unpacking jq (1.6-2) ..."),
     row("git transfer", INSTALL, r"(?:remote: )?(?:Enumerating|Counting|Compressing|Receiving|Resolving|Writing) (?:objects|deltas): ", "Receiving objects: 100% (9/9), done."),
-    row("git status", "hints", r#"  \(use "git "#, r#"  (use "git add <file>..." to update what will be committed)"#),
-    row("stack traces", FRAMES, r#" +at .*(?:node_modules[/\\]|node:internal|/rustc/|\((?:native|<anonymous>)\))|\s+at (?:java|jdk|sun|org\.junit)\.| +File ".*(?:site-packages|/lib/python3)| +\d+: (?:std|core)::"#, "    at Module._load (node:internal/modules/cjs/loader:1104:12)"),
+    row("git status", PADDING, r#"  \(use "git "#, r#"  (use "git add <file>..." to update what will be committed)"#),
+    row("stack traces", FRAMES, r#" +at .*(?:node_modules[/\\]|node:internal|node:async_hooks|/rustc/|\((?:native|<anonymous>)\))|\s+at (?:java|jdk|sun|org\.junit)\.| +File ".*(?:site-packages|/lib/python3)| +\d+: (?:<?(?:std|core)::|__rustc)"#, "    at Module._load (node:internal/modules/cjs/loader:1104:12)"),
     row("logs", "debug lines", r"\[?\d{4}-\d\d-\d\d[T ][\d:.,]+Z?\]? +\[?(?:DEBUG|TRACE)\b", "2026-05-01 10:00:00,123 DEBUG polling"),
 ];
 
@@ -87,18 +90,18 @@ pub fn omit(output: &mut Output) {
     for (number, row) in found {
         let Chatter { name, kind, .. } = CHATTER[row];
         let wanted = match kind {
-            "hints" => false,
-            "code frames" => has_errors || counts[row] < 5 * LEAST_LINES,
+            PADDING => false,
+            CODE => has_errors || counts[row] < 5 * LEAST_LINES,
             _ => counts[row] < LEAST_LINES,
         };
         if !wanted {
             output.rule = name;
-            output.lines[number].failure &= kind != PASSED;
-            output.omit(number, if kind == "hints" { Fate::Redundant } else { Fate::Omitted(kind) });
-            // Python prints a frame's source line under it.
-            let source = output.lines.get(number + 1).filter(|next| next.text.starts_with("    "));
-            if source.is_some() && kind == FRAMES && output.lines[number].text.trim_start().starts_with("File ") {
-                output.omit(number + 1, Fate::Omitted(kind));
+            output.lines[number].failure &= kind != PASSED && kind != FRAMES;
+            output.omit(number, if kind == PADDING { Fate::Redundant } else { Fate::Omitted(kind) });
+            // Python prints a frame's source line and its carets under it.
+            if kind == FRAMES && output.lines[number].text.trim_start().starts_with("File ") {
+                let quoted = output.lines[number + 1..].iter().take_while(|line| line.text.starts_with("    ")).count();
+                (number + 1..=number + quoted).for_each(|under| output.omit(under, Fate::Omitted(kind)));
             }
         }
     }

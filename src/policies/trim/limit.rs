@@ -1,12 +1,23 @@
-//! The size limit: what is still too large keeps its head, its tail, its headings and its failures.
+//! The size limit: what is still too large keeps its head, its tail, its headings, its verdicts and its failures.
 
 use super::Repeat;
 use super::failure::failures;
 use super::output::{Fate, Output};
 use crate::projections::action::Kind;
+use regex::bytes::Regex;
+use std::sync::LazyLock;
 
-const CUT: Fate = Fate::Omitted("over the size limit; search them with token_optimizer_expand's pattern");
-const CUT_AGAIN: Fate = Fate::Omitted("cut");
+pub const NAME: &str = "size limit";
+const HEADINGS: &[&str] = &["# ", "## ", "### ", "=== ", "diff --git ", "commit "];
+/// A report's place and values are often on the lines under it.
+const EXPLAINING_LINES: usize = 2;
+
+/// A run's summary, and a linter's findings, which need not say "error".
+pub static FINDING: LazyLock<Regex> = LazyLock::new(|| {
+    let verdict = r"(?i:\d (?:passed|passing|problems?|warnings?)\b|test result|build success|all checks)|^(?:ok|OK|PASS|Ran \d|Tests?:)\b";
+    let place = r"^ *(?:--> )?[\w./\\-]+\.[a-z]+[:(]\d+[:,]|^[A-Z]{1,4}\d{3,4} ";
+    Regex::new(&format!("(?-u){verdict}|{place}")).expect("a valid pattern")
+});
 
 /// The bytes kept at the head and at the tail. Output is cut only when it is half as large again.
 fn ends(output: &Output) -> (usize, usize) {
@@ -22,41 +33,37 @@ fn ends(output: &Output) -> (usize, usize) {
 
 pub fn cut(output: &mut Output) {
     let (head, tail) = ends(output);
-    let size =
-        |output: &Output, number: usize| if output.is_shown(number) { output.lines[number].text.len() + 1 } else { 0 };
-    let total: usize = (0..output.lines.len()).map(|number| size(output, number)).sum();
+    let sizes: Vec<usize> =
+        output.lines.iter().map(|line| if line.fate == Fate::Shown { line.text.len() + 1 } else { 0 }).collect();
+    let total: usize = sizes.iter().sum();
     if 2 * total <= 3 * (head + tail) || output.repeat != Repeat::No {
         return;
     }
-    let (mut passed, mut heading_room, mut after_failure) = (0, head / 2, 0_usize);
-    let (mut fate, mut in_first_gap, mut group) = (CUT, false, None);
-    for number in 0..output.lines.len() {
-        let (start, bytes) = (passed, size(output, number));
+    let is_run = matches!(output.action.kind, Kind::Check | Kind::Shell) && !output.is_diff;
+    let (mut passed, mut heading_room, mut explained_to, mut group) = (0, head / 2, 0, None);
+    for (number, bytes) in sizes.into_iter().enumerate().filter(|(_, bytes)| *bytes > 0) {
+        let line = &mut output.lines[number];
+        // On a page, "error" is mostly prose. A line that reports one says so near its start.
+        line.failure = line.failure
+            && (output.action.kind != Kind::Other
+                || bytes <= 200
+                || failures(&line.text).next().is_some_and(|sign| sign.start <= 60));
+        let at_an_end = passed < head || passed + bytes > total - tail;
+        let is_heading = |text: &str| {
+            HEADINGS.iter().any(|start| text.starts_with(start))
+                || is_run && (text.contains("arning") || text.contains("WARN"))
+        };
+        let heads = !at_an_end && bytes <= heading_room && is_heading(&line.text);
+        let reports = line.failure || is_run && (number < explained_to || FINDING.is_match(line.text.as_bytes()));
         passed += bytes;
-        let line = &output.lines[number];
-        let is_heading =
-            ["# ", "## ", "### ", "=== ", "diff --git ", "commit "].iter().any(|start| line.text.starts_with(start));
-        let is_heading = is_heading || ["warning", "Warning", "WARN"].iter().any(|sign| line.text.contains(sign));
-        // A report's place and values are often on the lines under it.
-        let explains = after_failure > 0 && matches!(output.action.kind, Kind::Check | Kind::Shell) && !output.is_diff;
-        // On a page, "error" is mostly prose. A line that reports one says so at its start.
-        let in_prose = output.action.kind == Kind::Other
-            && bytes > 200
-            && failures(&line.text).next().is_some_and(|sign| sign.start > 60);
-        if in_prose {
-            output.lines[number].failure = false;
-        }
-        let line = &output.lines[number];
-        after_failure = if line.failure { 2 } else { after_failure.saturating_sub(1) };
+        heading_room -= if heads { bytes } else { 0 };
+        explained_to = if line.failure { number + 1 + EXPLAINING_LINES } else { explained_to };
         group = if line.text.contains('\n') { Some(number) } else { group.filter(|_| line.text.starts_with(' ')) };
-        if start < head || passed > total - tail || line.failure || explains || is_heading && bytes <= heading_room {
-            heading_room -= if is_heading { bytes.min(heading_room) } else { 0 };
+        if !(at_an_end || heads || reports) {
+            output.omit(number, Fate::Omitted("over the size limit"));
+        } else if let Some(first) = group {
             // A grouped line makes no sense without the path above it.
-            group.inspect(|&first| output.lines[first].fate = Fate::Shown);
-            fate = if in_first_gap { CUT_AGAIN } else { fate };
-        } else {
-            output.omit(number, fate);
-            in_first_gap = true;
+            output.lines[first].fate = Fate::Shown;
         }
     }
 }

@@ -13,6 +13,7 @@ mod output;
 pub use chatter::CHATTER;
 pub use failure::failure_lines;
 
+use crate::events::{EXPAND_TOOL, Key, MARKER};
 use crate::projections::action::{Action, Kind};
 use output::Output;
 use std::{borrow::Cow, sync::Arc};
@@ -55,13 +56,20 @@ const SHAPES: &[(&str, Shape)] = &[
     ("dependencies", grouping::vendored),
     ("search hits", grouping::hits),
     ("listing", grouping::paths),
-    ("size limit", limit::cut),
+    (limit::NAME, limit::cut),
 ];
+
+/// The last line of a trimmed result.
+pub fn footer(call: Key, rules: &[&str]) -> String {
+    let search = if rules.contains(&limit::NAME) { "; add a pattern to search it" } else { "" };
+    format!("{MARKER}all of it: {EXPAND_TOOL} {call}{search}]")
+}
 
 /// Compiles the patterns, which otherwise happens in the first request that needs them.
 pub fn warm_up() {
     failure_lines("");
     chatter::warm_up();
+    std::sync::LazyLock::force(&limit::FINDING);
 }
 
 pub fn shorten(original: &str, action: &Action, repeat: Repeat) -> Option<Shortened> {

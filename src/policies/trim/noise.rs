@@ -56,7 +56,11 @@ pub fn repeats(output: &mut Output) {
         let equal = rest.iter().take_while(|line| line.text == *first).count();
         let similar = rest.iter().take_while(|line| same_but_for_numbers(&line.text, first)).count();
         let wordy = || first.bytes().filter(u8::is_ascii_alphabetic).count() >= 12.max(first.len() / 3);
-        let thin = similar > equal && similar >= SIMILAR_RUN && output.repeat == Repeat::No && wordy();
+        let thin = similar > equal
+            && similar >= SIMILAR_RUN
+            && output.repeat == Repeat::No
+            && wordy()
+            && !first.contains("warning");
         if thin {
             (start + 3..start + similar - 2)
                 .for_each(|number| output.omit(number, Fate::Omitted("alike but for numbers")));
