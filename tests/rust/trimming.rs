@@ -1,0 +1,185 @@
+//! Trimming, on real tools' output (tests/fixtures/output) and on generated output.
+
+use crate::harness::home::files_under;
+use crate::harness::script::{Step, bash};
+use crate::harness::world::{World, model};
+use crate::harness::{Dice, project_file, seeded, snapshot};
+use proptest::prelude::*;
+use serde_json::json;
+use token_optimizer::events::{MARKER, Settings};
+
+/// A result as it goes out on its first trip.
+fn sent_with(settings: Settings, step: Step) -> String {
+    let mut world = World::new(model(100_000_000), settings);
+    world.step(&[step]);
+    world.request();
+    let scene = &world.engine.scene;
+    scene.view.result_text(scene.transcript.items.len() - 1, &scene.transcript).unwrap().into()
+}
+
+fn sent(step: Step) -> String {
+    sent_with(Settings::default(), step)
+}
+
+fn fixture(name: &str) -> (String, String) {
+    let text = std::fs::read_to_string(project_file(&format!("tests/fixtures/output/{name}.txt"))).unwrap();
+    let (command, output) = text.split_once('\n').unwrap();
+    (command.trim_start_matches("$ ").into(), output.into())
+}
+
+fn noise(lines: usize) -> String {
+    let mut dice = Dice(2);
+    (0..lines).map(|_| format!("step {} of the long way round\n", dice.letters(20))).collect()
+}
+
+#[test]
+fn real_output() {
+    let files = files_under(&project_file("tests/fixtures/output"));
+    for name in files.iter().filter_map(|file| file.file_name()?.to_str()?.strip_suffix(".txt")) {
+        let (command, output) = fixture(name);
+        let short = sent(bash(&command, &output));
+        let shown = if short == output { "unchanged".into() } else { short.replace('\r', "") };
+        snapshot(
+            &format!("trim-{name}"),
+            &format!("$ {command}\n{} bytes to {}\n\n{shown}", output.len(), short.len()),
+        );
+        if name.ends_with("-pass") {
+            assert!(
+                output.lines().count() >= 200 && short.len() * 100 <= output.len() * 15,
+                "{name}: {} of {}",
+                short.len(),
+                output.len()
+            );
+        }
+    }
+}
+
+#[test]
+fn pitfalls_3_and_4_failures_and_verdicts_survive_behind_a_pipe() {
+    let expected: [(&str, &[&str]); 7] = [
+        ("cargo-test-fail", &["test adds ... FAILED", "sums are off", "left: 2", "220 passed; 1 failed"]),
+        ("pytest-fail", &["test_adds FAILED", "assert (1 + 1) == 3", "1 failed, 220 passed"]),
+        ("pytest-import-error", &["No module named 'no_such_module'", "1 error"]),
+        ("jest-fail", &["✕ adds", "Expected: 3", "Received: 2", "1 failed, 221 passed"]),
+        ("vitest-fail", &["expected 2 to be 3", "1 failed | 221 passed"]),
+        ("node-test-fail", &["✖ adds", "sums are off", "fail 1"]),
+        ("go-test-fail", &["--- FAIL: TestAdds", "got 2, want 3"]),
+    ];
+    for (name, lines) in expected {
+        let (command, output) = fixture(name);
+        let short = sent(bash(&command, &output));
+        lines.iter().for_each(|line| assert!(short.contains(line), "{name} lost {line}"));
+    }
+    let table: String = (0..300).map(|row| format!("{}.ts | 9{} | 88 |\n", Dice(row).letters(12), row % 10)).collect();
+    for verdict in
+        ["Tests: 412 passed, 412 total", "test result: ok. 9 passed", "BUILD SUCCESSFUL in 4s", "a.py:3:1: F401 unused"]
+    {
+        assert!(sent(bash("./check | cat", &format!("{}{verdict}\n{table}", noise(200)))).contains(verdict));
+    }
+}
+
+#[test]
+fn what_is_small_failed_exact_or_exempt_goes_out_whole() {
+    let long = noise(400);
+    let whole = [
+        bash("echo", &"\x1b[1mx\x1b[0m".repeat(7)),
+        ("bash", json!({ "command": "make" }), Err(long.clone())),
+        bash("cd src && sed -n '1,400p' a.txt", &long),
+        bash("git show HEAD:a.txt", &long),
+        ("subagent", json!({}), Ok(long.clone())),
+        ("ask_user", json!({}), Ok(long.clone())),
+    ];
+    for step in whole {
+        assert_eq!(&sent(step.clone()), step.2.as_ref().unwrap_or_else(|text| text), "{}", step.1);
+    }
+    let exempt =
+        Settings { exempt_tools: vec!["mcp_*".into()], exempt_commands: vec!["make".into()], ..Settings::default() };
+    for (step, is_exempt) in [
+        (bash("cd x && make all", &long), true),
+        (("mcp_docs", json!({}), Ok(long.clone())), true),
+        (bash("makeup", &long), false),
+    ] {
+        assert_eq!(sent_with(exempt.clone(), step) == long, is_exempt);
+    }
+}
+
+#[test]
+fn pis_own_search_tools_and_other_tools() {
+    let hits: String = (1..30)
+        .map(|line| format!("src/deep/folder/a.ts:{line}: total\nsrc/deep/folder/a.ts-{}- context\n", line + 100))
+        .collect();
+    assert!(sent(("grep", json!({}), Ok(hits))).starts_with("src/deep/folder/a.ts\n 1: total\n 101- context\n"));
+    let paths: String = (1..40).map(|number| format!("src/deep/folder/{number}.ts\n")).collect();
+    assert!(sent(("find", json!({}), Ok(paths))).starts_with("src/deep/folder/\n 1.ts\n 2.ts\n"));
+    let page: String = (0..12)
+        .map(|section| {
+            format!(
+                "## Section {section}\n{}",
+                (0..30)
+                    .map(|line| format!("Prose on {} and more.\n", Dice(section * 30 + line).letters(20)))
+                    .collect::<String>()
+            )
+        })
+        .collect();
+    let short = sent(("fetch_url", json!({}), Ok(page)));
+    assert!(
+        short.matches("## Section").count() == 12 && short.len() < 6000 && short.contains("add a pattern to search it")
+    );
+    let numbers = format!("{{\n{:400}\"big\": 12345678901234567890123, \"big\": 1.10, \"text\": \"a  \\\" b\"\n}}", "");
+    assert!(
+        sent(("mcp_api", json!({}), Ok(numbers)))
+            .starts_with("{\"big\":12345678901234567890123,\n\"big\":1.10,\n\"text\":\"a  \\\" b\"}")
+    );
+}
+
+#[test]
+fn pitfall_23_a_huge_line_keeps_its_ends_and_its_failure() {
+    let short = sent(bash("./dump", &format!("start{0} fatal: disk on fire {0}end", "😀".repeat(700_000))));
+    assert!(short.len() < 6000 && ["start😀", "fatal: disk on fire", "😀end"].iter().all(|part| short.contains(part)));
+}
+
+const FAILURES: &[&str] = &[
+    "error[E0308]: no",
+    "FAILED a.py::b",
+    "  ✕ adds",
+    "not ok 3 - x",
+    "ValueError: no",
+    "E   assert 1 == 2",
+    "npm ERR! 1",
+    "panic: no",
+];
+
+fn stretch() -> impl Strategy<Value = Vec<String>> {
+    let fillers = [
+        "test a# ... ok",
+        "   Compiling crate# v1.0.0",
+        "the same line again",
+        "handled request number # in time",
+        "    at f (node:internal/x:#:1)",
+        "",
+    ];
+    prop_oneof![
+        (prop::sample::select(fillers.to_vec()), 1..40_usize)
+            .prop_map(|(filler, count)| (0..count).map(|number| filler.replace('#', &number.to_string())).collect()),
+        prop::collection::vec("[a-z é]{1,120}", 1..60),
+        (prop::sample::select(FAILURES), 1..20_usize).prop_map(|(line, count)| vec![line.to_owned(); count]),
+    ]
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn output_never_grows_keeps_its_order_and_keeps_every_failure(
+        stretches in prop::collection::vec(stretch(), 1..14),
+        command in prop::sample::select(vec!["cargo test | cat", "./run.sh", "ls -R", "rg x"]),
+    ) {
+        let output = stretches.concat().join("\n");
+        let short = sent(bash(command, &output));
+        prop_assert!(short.len() <= output.len());
+        let mut original = output.split('\n');
+        prop_assert!(short.split('\n').filter(|line| !line.starts_with(MARKER)).all(|kept| original.any(|line| line == kept)));
+        let failures = |text: &str| text.lines().filter(|line| FAILURES.contains(line)).count();
+        prop_assert_eq!(failures(&short), failures(&output));
+    }
+}
