@@ -53,7 +53,7 @@ pub fn fold(situation: Situation) -> Option<Folded> {
     let limit = meter.bytes(meter.model.compacts_at.unwrap_or(meter.model.window) as f64) as f64;
     let kept = transcript.held_bytes() - items[first_kept - 1].held + situation.scene.view.sizes[0];
     let makes_room = ((summary.len() + kept) as f64) < 0.8 * limit && !items[first_kept].message.restored;
-    makes_room.then(|| Folded {
+    makes_room.then_some(Folded {
         too_large: summary.len() as f64 > LARGEST_DIGEST * limit,
         summary,
         first_kept,

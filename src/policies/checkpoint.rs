@@ -122,13 +122,14 @@ impl Brief {
         };
         let row = |title: &str, entries: &[String]| format!("{title}: {}", clip(&entries.join(", "), 400));
         let expandable = format!("Ids that {EXPAND_TOOL} returns");
-        let sections: [(&str, &[String], &dyn Fn(&str, &[String]) -> String); 6] = [
-            ("Open errors", &self.errors, &list),
-            ("To do", &self.todos, &list),
-            ("Files changed", &self.changed, &row),
-            ("Decisions", &self.decisions, &list),
-            (&expandable, &self.outputs, &row),
-            ("Files read", &self.read, &row),
+        type Show = fn(&str, &[String]) -> String;
+        let sections: [(&str, &[String], Show); 6] = [
+            ("Open errors", &self.errors, list),
+            ("To do", &self.todos, list),
+            ("Files changed", &self.changed, row),
+            ("Decisions", &self.decisions, list),
+            (&expandable, &self.outputs, row),
+            ("Files read", &self.read, row),
         ];
         sections
             .iter()

@@ -8,7 +8,7 @@ use crate::projections::action::Kind;
 use crate::projections::line_hash;
 use regex::Regex;
 use rustc_hash::FxHashMap;
-use std::{fmt::Write, sync::LazyLock};
+use std::{fmt::Write, iter::once, sync::LazyLock};
 
 const LONGEST_LINE: usize = 1000;
 /// What stays at each end of a long line, and on each side of a failure inside it.
@@ -116,7 +116,7 @@ pub fn long_lines(output: &mut Output) {
         let around =
             failures(line).map(|found| found.start.saturating_sub(LINE_END_BYTES / 2)..found.end + LINE_END_BYTES);
         let (mut short, mut copied) = (String::new(), 0);
-        for keep in std::iter::once(0..end_bytes).chain(around).chain([line.len() - end_bytes..line.len()]) {
+        for keep in once(0..end_bytes).chain(around).chain(once(line.len() - end_bytes..line.len())) {
             let start = line.floor_char_boundary(keep.start.min(line.len() - end_bytes));
             if start > copied + 40 {
                 let _ = write!(short, "{MARKER}{} bytes]", start - copied);
