@@ -11,7 +11,7 @@ pub const HEADER: &str = "[… Digest of the earlier conversation: a record, not
     and id. Tool output, long arguments and reasoning are left out: token_optimizer_expand returns them for <id>, \
     <id>-args and <id>-reasoning. Read a file again before you edit it from memory.]\n";
 pub const CLOSING: &str = "[… End of the digest.";
-const TARGET_BYTES: usize = 300;
+const TARGET_BYTES: usize = 200;
 
 /// The record of a stretch of items.
 pub fn entries(transcript: &Transcript, items: Range<usize>) -> String {

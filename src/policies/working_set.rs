@@ -31,7 +31,7 @@ fn fresh_chance(kind: Kind) -> f64 {
 const TYPICAL_BYTES: f64 = 2000.0;
 /// The chance halves after this many steps in which its file is not touched, and again at this age.
 const IDLE_STEPS: f64 = 7.0;
-const AGE_STEPS: f64 = 70.0;
+const AGE_STEPS: f64 = 110.0;
 const WHILE_EDITED: f64 = 1.2;
 const ONCE_REFETCHED: f64 = 1.5;
 /// A session that fetches more than this share of its requests again keeps more, and one that fetches less keeps less.
