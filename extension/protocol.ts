@@ -1,7 +1,7 @@
 // Generated from src/host/protocol.rs. To update it, run the tests with UPDATE_GENERATED=1.
 
 export const VERSION = "0.1.0";
-export const OLDEST_PI = "1.8.0";
+export const OLDEST_PI = "1.9.1";
 export const NOTE_TYPE = "token-optimizer";
 export const EXPAND_TOOL = "token_optimizer_expand";
 export const COMPLETIONS: [string, string][] = [["status","State, tokens, savings and quality"],["why","What fills the context, what was left out, and the next rewrite"],["expand","Show what an id stands for: expand <id> [offset]"],["restore","Put this branch's originals back"],["resume","Add a checkpoint from an earlier session of this project"],["mode fold","Trim, clear and fold (the default)"],["mode clear","Trim, and clear old results"],["mode trim","Only trim; never rewrite"],["enable","Switch optimising on"],["disable","Switch optimising off"],["judge on","Let the Jev judge see redacted excerpts"],["judge off","Stop using the judge"],["consent show","What is stored, and whether you agreed"],["consent grant","Agree"],["consent reset","Withdraw consent, in every window"],["dashboard","Write the dashboard and open it"],["doctor","Check the installation"],["path","How to reach the command line from a shell"],["purge","Delete all stored data"],["purge --session","Delete this session's data"],["purge --project","Delete this project's data"]];

@@ -5,7 +5,7 @@ import { fail, has, ROOT, run, setUp } from "./tools.mjs";
 
 const SYSTEM_TOOLS = { tmux: "-V", strace: "-V", chromium: "--version", git: "--version" };
 // A release from before the oldest that is supported, to see what its users are told.
-const TOO_OLD_PI = "@earendil-works/pi-coding-agent@1.7.0";
+const TOO_OLD_PI = "@earendil-works/pi-coding-agent@1.6.0";
 
 setUp();
 const missing = Object.keys(SYSTEM_TOOLS).filter((tool) => !has(tool, SYSTEM_TOOLS[tool]));

@@ -9,7 +9,7 @@ use crate::log::{FORMAT, Fault, Store};
 use crate::projections::Standing;
 use std::path::Path;
 
-pub const OLDEST_PI: &str = "1.8.0";
+pub const OLDEST_PI: &str = "1.9.1";
 /// The newest logs are read whole; `token-optimizer compact` reads them all.
 const CHECKED_LOGS: usize = 20;
 /// Extensions that also change the context or compact it.

@@ -172,6 +172,6 @@ test("a Pi that is too old goes on, and one line says what to do", async (t) => 
   const { stdout, stderr } = await home.run(process.execPath, [pi, "--extension", ROOT, "-p", "Hello"]);
   assert.deepEqual(
     [stdout, stderr],
-    ["Done.\n", 'Token Optimizer is off: it needs Pi 1.8.0 or newer, and this is 1.7.0. Run "pi update".\n'],
+    ["Done.\n", 'Token Optimizer is off: it needs Pi 1.9.1 or newer, and this is 1.6.0. Run "pi update".\n'],
   );
 });

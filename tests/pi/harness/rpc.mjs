@@ -51,7 +51,7 @@ export class Rpc {
     const id = `command-${++this.#ids}`;
     this.#write({ id, type, ...fields });
     return until(
-      () => this.events.findLast((event) => event.id === id),
+      () => this.events.findLast((event) => event.type === "response" && event.id === id),
       () => `a response to ${type}: ${this.stderr}`,
     );
   }
