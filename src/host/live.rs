@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Once, mpsc};
 use std::time::Duration;
 
 /// How long a request waits for a lock, and how long Pi's exit waits for the last events.
@@ -143,6 +143,13 @@ impl Live {
 
     /// Work that no request waits for.
     pub fn afterwards(&mut self, now: Millis) {
+        // Patterns compile at their first use, which should hold up neither Pi's start nor a request.
+        static WARM_UP: Once = Once::new();
+        if self.writer.is_some() {
+            WARM_UP.call_once(|| {
+                drop(std::thread::spawn(|| (trim::warm_up(), Redactor::default().redact("warm up").len())))
+            });
+        }
         let (Some(from), Some(redactor)) = (self.departed.take(), self.redactor()) else { return };
         self.observe(now, Observation::Departed(from, &redactor));
         let cut = archive::cut_outputs(&self.engine.situation(now));
@@ -215,8 +222,6 @@ impl Live {
     }
 
     fn start_storing(&mut self, now: Millis, purges: usize) {
-        // Patterns compile at their first use, which should not be in a request.
-        std::thread::spawn(|| (trim::warm_up(), Redactor::default().redact("warm up").len()));
         let records = self.store.session(self.id).read().inspect_err(|error| self.report(error)).unwrap_or_default();
         self.engine.state = engine::fold(&records);
         self.surroundings.notes = Some(self.notes.clone());

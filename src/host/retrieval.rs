@@ -41,17 +41,18 @@ pub fn expand(live: &mut Live, now: Millis, call: Expand) -> Result<Expanded, St
         }
     };
     let (key, found) = (original.as_ref().and_then(|original| original.key), original.is_some());
-    let expanded = original.map_or(Expanded::Miss(expand::miss(id.as_deref().unwrap_or_default())), |original| {
-        let offset = call.offset.unwrap_or(0.0) as usize;
-        let page = expand::page(&original, offset, call.limit.map_or(PAGE_LINES, |limit| limit as usize));
-        let text = if call.for_user { printable(&page.text) } else { page.text };
-        Expanded::Page {
-            text,
-            note: page.note,
-            next: page.next_offset,
-            images: original.images_of.filter(|_| offset == 0),
-        }
-    });
+    let expanded =
+        original.map_or(Expanded::Miss(expand::miss(id.as_deref().unwrap_or_default(), call.for_user)), |original| {
+            let offset = call.offset.unwrap_or(0.0) as usize;
+            let page = expand::page(&original, offset, call.limit.map_or(PAGE_LINES, |limit| limit as usize));
+            let text = if call.for_user { printable(&page.text) } else { page.text };
+            Expanded::Page {
+                text,
+                note: page.note,
+                next: page.next_offset,
+                images: original.images_of.filter(|_| offset == 0),
+            }
+        });
     live.observe(now, Observation::Retrieved { call: key, found });
     Ok(expanded)
 }

@@ -118,7 +118,7 @@ impl Brief {
 
     fn working_state(&self) -> String {
         let list = |title: &str, entries: &[String]| {
-            entries.iter().fold(format!("{title}:"), |list, entry| format!("{list}\n- {entry}"))
+            entries.iter().fold(format!("{title}:"), |list, entry| format!("{list}\n- {entry}")) + "\n"
         };
         let row = |title: &str, entries: &[String]| format!("{title}: {}", clip(&entries.join(", "), 400));
         let expandable = format!("Ids that {EXPAND_TOOL} returns");
@@ -157,11 +157,13 @@ impl Brief {
     }
 }
 
+/// A digest's first request, or the goal in a summary of Pi's.
 fn first_request(summary: &str) -> &str {
-    let spoken = summary
-        .strip_prefix(digest::HEADER)
-        .and_then(|digest| digest.split_once("<user>\n")?.1.split_once("\n</user>"));
-    spoken.map_or(summary, |(request, _)| request)
+    let request = match summary.strip_prefix(digest::HEADER) {
+        Some(digest) => digest.split_once("<user>\n").and_then(|(_, rest)| rest.split("\n</user>").next()),
+        None => summary.split_once("## Goal\n").and_then(|(_, rest)| rest.trim_start().split("\n\n").next()),
+    };
+    request.unwrap_or(summary)
 }
 
 /// The open items of the newest checklist: a to-do tool's arguments, or unticked boxes in an answer or a file.

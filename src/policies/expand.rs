@@ -169,10 +169,11 @@ pub fn search<'a>(texts: impl Iterator<Item = (String, Original<'a>)>, matcher: 
     Original { redacted_bytes: if redacted { found.len() } else { 0 }, text: found.into(), ..Original::default() }
 }
 
-pub fn miss(id: &str) -> String {
-    format!(
-        "Nothing has the id \"{}\" in this session or in this project's archive. Asking again will not help: run the \
-         call again, or search with {EXPAND_TOOL}'s pattern and no id.",
-        one_line(id, 80)
-    )
+pub fn miss(id: &str, for_user: bool) -> String {
+    let remedy = if for_user {
+        "/token-optimizer why lists some ids.".into()
+    } else {
+        format!("Asking again will not help: run the call again, or search with {EXPAND_TOOL}'s pattern and no id.")
+    };
+    format!("Nothing has the id \"{}\" in this session or in this project's archive. {remedy}", one_line(id, 80))
 }

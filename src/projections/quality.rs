@@ -1,6 +1,6 @@
 //! The health of a session's context, as a score whose parts can be read.
 
-use crate::events::{Event, Fingerprint, Miss, Topic, Usage, count};
+use crate::events::{Event, Fingerprint, Key, Miss, Topic, Usage, count};
 use std::collections::{BTreeMap, VecDeque};
 
 /// How many results back a repeated failure is looked for.
@@ -17,7 +17,7 @@ pub struct Quality {
     pub usage: Usage,
     pub requests: u32,
     pub last_miss: Option<Miss>,
-    recent: VecDeque<(Fingerprint, bool)>,
+    recent: VecDeque<(Key, Fingerprint, bool)>,
     /// The request at which each advice was last given.
     pub advised: BTreeMap<Topic, u32>,
 }
@@ -43,8 +43,10 @@ impl Quality {
                 self.last_miss = response.miss;
             }
             Event::Compacted { .. } => self.compactions += 1,
-            Event::ToolReturned(result) => {
-                self.recent.push_front((result.signature, result.failed));
+            Event::BranchChanged(_) => self.recent.clear(),
+            // After Esc or /tree a result makes its first trip again, which is not a second failure.
+            Event::ToolReturned(result) if self.recent.iter().all(|(call, ..)| *call != result.call) => {
+                self.recent.push_front((result.call, result.signature, result.failed));
                 self.recent.truncate(RECENT_RESULTS);
             }
             Event::Advised(topic) => drop(self.advised.insert(*topic, self.requests)),
@@ -55,9 +57,9 @@ impl Quality {
     /// How often the most troubled recent call has failed since it last worked.
     pub fn repeated_failures(&self) -> usize {
         let streak = |call: &Fingerprint| {
-            self.recent.iter().filter(|(other, _)| other == call).take_while(|(_, failed)| *failed).count()
+            self.recent.iter().filter(|(_, other, _)| other == call).take_while(|(.., failed)| *failed).count()
         };
-        self.recent.iter().map(|(call, _)| streak(call)).max().unwrap_or(0)
+        self.recent.iter().map(|(_, call, _)| streak(call)).max().unwrap_or(0)
     }
 
     pub fn parts(&self) -> [Part; 5] {

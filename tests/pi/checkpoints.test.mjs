@@ -103,6 +103,36 @@ test("pitfall 11: advice goes to the user, once, with the money, and nothing to 
   assert.deepEqual(home.provider.rewrites, rewrites);
 });
 
+test("one failure that is sent again after Esc and /tree is no loop", async (t) => {
+  const home = await Home.create(t);
+  const pi = await home.rpc(["--extension", join(import.meta.dirname, "harness/helper-extension.mjs")]);
+  const run = pi.prompt("Go", [bash("sleep 60")]);
+  await until(() => pi.count("tool_execution_start") > 0);
+  await pi.send("abort");
+  await run;
+  const failure = home.entries("message").find(({ message }) => message.isError);
+  for (const prompt of ["One", "Two", "Three"]) {
+    await pi.prompt(prompt);
+    await pi.command(`/test-tree ${failure.id}`);
+  }
+  await pi.prompt("Four");
+  assert.deepEqual(pi.notices, []);
+  assert.match(await pi.command("/token-optimizer status"), /one call failing: 1 time/);
+});
+
+test("after a written summary, a checkpoint's task is the summary's goal", async (t) => {
+  const home = await Home.create(t);
+  const first = await home.rpc();
+  await first.prompt("Go", home.reads(12));
+  home.provider.summarise = () => say("## Goal\nPort the parser.\n\n## Progress\nHalf done.");
+  await first.prompt("Go on", home.reads(8, "more"));
+  await first.send("compact");
+  await first.prompt("Finish");
+  await first.close();
+  const pi = await home.rpc();
+  assert.match(await until(() => pi.notices[0]), /: "Port the parser\."/);
+});
+
 test("pitfall 18: a model without prices has its saving in tokens", async (t) => {
   const home = await Home.create(t, { model: { cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 } } });
   const pi = await home.rpc();

@@ -73,6 +73,7 @@ test("pitfalls 6 and 20: what was folded comes back whole, by reading again or b
   assert.deepEqual([original, args, reasoning], [source("file1"), "path:\nfile1.ts\n", "Thinking of file1."]);
   assert.match(found, /== \w{8}: read file2.ts\n75-.*\n76-.*\n77:export const file2_value_77 /);
   assert.match(await resumed.command(`/token-optimizer expand ${id}`), /file1_value_199/);
+  assert.match(await resumed.command("/token-optimizer expand nope"), /the id "nope".*\/token-optimizer why/);
 });
 
 test("pitfall 6: after /tree a file is sent whole, and the other branch can still be expanded", async (t) => {

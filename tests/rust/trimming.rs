@@ -71,9 +71,13 @@ fn pitfalls_3_and_4_failures_and_verdicts_survive_behind_a_pipe() {
         lines.iter().for_each(|line| assert!(short.contains(line), "{name} lost {line}"));
     }
     let table: String = (0..300).map(|row| format!("{}.ts | 9{} | 88 |\n", Dice(row).letters(12), row % 10)).collect();
-    for verdict in
-        ["Tests: 412 passed, 412 total", "test result: ok. 9 passed", "BUILD SUCCESSFUL in 4s", "a.py:3:1: F401 unused"]
-    {
+    for verdict in [
+        "Tests: 412 passed, 412 total",
+        "test result: ok. 9 passed",
+        "BUILD SUCCESSFUL in 4s",
+        "[INFO] BUILD SUCCESS",
+        "a.py:3:1: F401 unused",
+    ] {
         assert!(sent(bash("./check | cat", &format!("{}{verdict}\n{table}", noise(200)))).contains(verdict));
     }
 }
@@ -138,6 +142,17 @@ fn pitfall_23_a_huge_line_keeps_its_ends_and_its_failure() {
     assert!(short.len() < 6000 && ["start😀", "fatal: disk on fire", "😀end"].iter().all(|part| short.contains(part)));
 }
 
+#[test]
+fn whole_terminal_codes_go_and_a_broken_one_hides_nothing() {
+    let padding = "\x1b[1;32mok\x1b(B\x1b[m ".repeat(60);
+    let links = "\x1b]8;;file:///a\x07a.rs\x1b]8;;\x1b\\";
+    let short = sent(bash("./run", &format!("{padding}\n{links}\n\x1b]8;;cut short\nfatal: no\n\x1b[é\x1b[")));
+    assert!(
+        short.starts_with(&format!("{}\na.rs\n\x1b]8;;cut short\nfatal: no\n\x1b[é\x1b[", "ok ".repeat(60))),
+        "{short}"
+    );
+}
+
 const FAILURES: &[&str] = &[
     "error[E0308]: no",
     "FAILED a.py::b",
@@ -147,6 +162,9 @@ const FAILURES: &[&str] = &[
     "E   assert 1 == 2",
     "npm ERR! 1",
     "panic: no",
+    "HTTP 404 Not Found",
+    "sqlite: no such table",
+    "Timed out after 5s",
 ];
 
 fn stretch() -> impl Strategy<Value = Vec<String>> {

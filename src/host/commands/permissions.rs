@@ -120,7 +120,7 @@ pub fn judge_status(live: &Live, command: &Command) -> String {
     let (state, settings) = (&live.engine.state, &live.engine.settings);
     let judge = match (&command.judge, live.consent.consent.judge) {
         _ if !live.active() => "paused, because the optimizer is off".into(),
-        (None, _) => "dormant: Pi has no credentials for it. The rules work without it".into(),
+        (None, _) => "dormant, because Pi has no credentials for it. The rules work without it".into(),
         (Some(name), Some(true)) => format!("on ({name})"),
         (Some(_), _) => "off. /token-optimizer judge on allows it".into(),
     };

@@ -3,25 +3,28 @@
 use regex::bytes::Regex;
 use std::{ops::Range, sync::LazyLock};
 
-/// Plain literals, so that the search runs at memory speed; `is_report` then looks at each find.
-static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "error fail panic fatal exception traceback assert abort denied refused segfault segmentation killed \
-                 crash cannot unable critical timeout";
-    let forms = |word: &str| [word.to_owned(), word[..1].to_uppercase() + &word[1..], word.to_uppercase()];
-    let others = ["not ok", "not found", "No such", "timed out", "ERR!", "✗", "✖", "✘", "×", "✕", "❌", "●", "\nE  "];
-    let signs: Vec<String> = words.split(' ').flat_map(forms).chain(others.map(String::from)).collect();
-    Regex::new(&signs.join("|")).expect("the failure signs are a valid pattern")
+/// Plain lower-case literals, so that the search is vectorised; `is_report` then looks at each find.
+/// The symbols stand apart because one short literal slows the search for all.
+static SIGNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let words = "error|fail|panic|fatal|exception|traceback|assert|abort|denied|refused|segfault|segmentation|killed|\
+                 crash|cannot|unable|critical|timeout|not ok|not found|no such|timed out|err!|\ne  ";
+    [words, "✗|✖|✘|×|✕|❌|●"].map(|signs| Regex::new(signs).expect("the failure signs are a valid pattern"))
 });
 
-/// The places in `text` that speak of a failure.
+/// The places in `text` that speak of a failure, in order.
 pub fn failures(text: &str) -> impl Iterator<Item = Range<usize>> {
-    SIGNS.find_iter(text.as_bytes()).map(|found| found.range()).filter(|found| is_report(text.as_bytes(), found))
+    let lower = text.as_bytes().to_ascii_lowercase();
+    let signs = SIGNS.iter().flat_map(|signs| signs.find_iter(&lower)).map(|found| found.range());
+    let mut reports: Vec<_> = signs.filter(|found| is_report(text.as_bytes(), found)).collect();
+    reports.sort_by_key(|found| found.start);
+    reports.into_iter()
 }
 
 /// `ValueError:` and `failed` report something; `thiserror`, `on_error` and `errors.py` are names.
 fn is_report(text: &[u8], found: &Range<usize>) -> bool {
     if !text[found.start].is_ascii_alphabetic() {
-        return true;
+        // pytest starts an explanation with "E".
+        return !text[found.start..].starts_with(b"\ne");
     }
     let before = found.start.checked_sub(1).map_or(b' ', |at| text[at]);
     let end = found.end + text[found.end..].iter().take(8).take_while(|byte| byte.is_ascii_alphabetic()).count();

@@ -12,10 +12,11 @@ pub fn hits(output: &mut Output) {
     // Elsewhere, a line of this form is a compiler's or a test's report, and stays as it is.
     let searched = output.action.kind == Kind::Search;
     group(output, |line, failure| {
-        let colon = line.find(':').filter(|_| searched || !failure);
+        let colon = memchr::memchr(b':', line.as_bytes()).filter(|_| searched || !failure);
         let hit = colon.filter(|&at| starts_numbered(&line[at + 1..], ':') || searched && line[..at].contains('/'));
         let hit = hit.filter(|&at| is_path(&line[..at]));
-        let dashes = line.match_indices('-').map(|(at, _)| at).take_while(|&at| searched && at < colon.unwrap_or(300));
+        let path_end = if searched { colon.unwrap_or(300).min(line.len()) } else { 0 };
+        let dashes = memchr::memchr_iter(b'-', &line.as_bytes()[..path_end]);
         let context = dashes
             .filter(|&at| starts_numbered(&line[at + 1..], '-') && has_extension(&line[..at]))
             .find(|&at| is_path(&line[..at]));

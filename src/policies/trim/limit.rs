@@ -5,7 +5,7 @@ use super::failure::failures;
 use super::output::{Fate, Output};
 use crate::projections::action::Kind;
 use regex::bytes::Regex;
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 pub const NAME: &str = "size limit";
 const HEADINGS: &[&str] = &["# ", "## ", "### ", "=== ", "diff --git ", "commit "];
@@ -13,11 +13,18 @@ const HEADINGS: &[&str] = &["# ", "## ", "### ", "=== ", "diff --git ", "commit 
 const EXPLAINING_LINES: usize = 2;
 
 /// A run's summary, and a linter's findings, which need not say "error".
-pub static FINDING: LazyLock<Regex> = LazyLock::new(|| {
-    let verdict = r"(?i:\d (?:passed|passing|problems?|warnings?)\b|test result|build success|all checks)|^(?:ok|OK|PASS|Ran \d|Tests?:)\b";
-    let place = r"^ *(?:--> )?[\w./\\-]+\.[a-z]+[:(]\d+[:,]|^[A-Z]{1,4}\d{3,4} ";
-    Regex::new(&format!("(?-u){verdict}|{place}")).expect("a valid pattern")
+static FINDINGS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let verdict = r"(?:ok|OK|PASS|Ran \d+|Tests?:)\b|(?:\[\w+\])? *(?i:test result|build success|all checks)";
+    let place = r" *(?:--> )?[\w./\\-]+\.[a-z]+[:(]\d+[:,]|[A-Z]{1,4}\d{3,4} ";
+    // Apart, the first stops early and the second is a search for literals.
+    let counted = r"\d (?:passed|Passed|PASSED|passing|problems?|[Ww]arnings?)\b";
+    [&format!("^(?:{verdict}|{place})"), counted]
+        .map(|each| Regex::new(&format!("(?-u){each}")).expect("a valid pattern"))
 });
+
+pub fn is_finding(line: &str) -> bool {
+    FINDINGS.iter().any(|finding| finding.is_match(line.as_bytes()))
+}
 
 /// The bytes kept at the head and at the tail. Output is cut only when it is half as large again.
 fn ends(output: &Output) -> (usize, usize) {
@@ -54,11 +61,12 @@ pub fn cut(output: &mut Output) {
                 || is_run && (text.contains("arning") || text.contains("WARN"))
         };
         let heads = !at_an_end && bytes <= heading_room && is_heading(&line.text);
-        let reports = line.failure || is_run && (number < explained_to || FINDING.is_match(line.text.as_bytes()));
+        let reports = line.failure || is_run && (number < explained_to || is_finding(&line.text));
         passed += bytes;
         heading_room -= if heads { bytes } else { 0 };
         explained_to = if line.failure { number + 1 + EXPLAINING_LINES } else { explained_to };
-        group = if line.text.contains('\n') { Some(number) } else { group.filter(|_| line.text.starts_with(' ')) };
+        let opens_group = matches!(&line.text, Cow::Owned(changed) if changed.contains('\n'));
+        group = if opens_group { Some(number) } else { group.filter(|_| line.text.starts_with(' ')) };
         if !(at_an_end || heads || reports) {
             output.omit(number, Fate::Omitted("over the size limit"));
         } else if let Some(first) = group {

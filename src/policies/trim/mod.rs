@@ -69,7 +69,7 @@ pub fn footer(call: Key, rules: &[&str]) -> String {
 pub fn warm_up() {
     failure_lines("");
     chatter::warm_up();
-    std::sync::LazyLock::force(&limit::FINDING);
+    limit::is_finding("");
 }
 
 pub fn shorten(original: &str, action: &Action, repeat: Repeat) -> Option<Shortened> {

@@ -6,9 +6,9 @@ use super::output::{Fate, Output};
 use crate::events::{MARKER, lines};
 use crate::projections::action::Kind;
 use crate::projections::line_hash;
-use regex::Regex;
 use rustc_hash::FxHashMap;
-use std::{fmt::Write, iter::once, sync::LazyLock};
+use std::fmt::Write;
+use std::iter::{once, zip};
 
 const LONGEST_LINE: usize = 1000;
 /// What stays at each end of a long line, and on each side of a failure inside it.
@@ -16,13 +16,37 @@ const LINE_END_BYTES: usize = 250;
 /// Lines that differ only in their numbers are thinned out from this many on.
 const SIMILAR_RUN: usize = 12;
 const LEAST_BLOCK_BYTES: usize = 200;
-
-static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)").expect("a valid pattern")
-});
+const ESCAPE: u8 = 0x1b;
 
 pub fn without_colours(text: &str) -> Option<String> {
-    memchr::memchr(0x1b, text.as_bytes()).map(|_| ESCAPES.replace_all(text, "").into_owned())
+    memchr::memchr(ESCAPE, text.as_bytes())?;
+    let (mut plain, mut copied) = (String::with_capacity(text.len()), 0);
+    for at in memchr::memchr_iter(ESCAPE, text.as_bytes()) {
+        if let Some(length) = code_length(&text.as_bytes()[at..]).filter(|_| at >= copied) {
+            plain += &text[copied..at];
+            copied = at + length;
+        }
+    }
+    Some(plain + &text[copied..])
+}
+
+/// Only a whole colour, cursor or link code counts. A terminal parser would let a broken one swallow a failure.
+fn code_length(bytes: &[u8]) -> Option<usize> {
+    match bytes {
+        [ESCAPE, b'[', rest @ ..] => {
+            let last = rest.iter().position(|byte| !matches!(byte, b' '..=b'?'))?;
+            matches!(rest[last], b'@'..=b'~').then_some(last + 3)
+        }
+        [ESCAPE, b']', b'8', b';', rest @ ..] => {
+            match memchr::memchr3(7, ESCAPE, b'\n', rest).map(|at| (at, &rest[at..]))? {
+                (at, [7, ..]) => Some(at + 5),
+                (at, [ESCAPE, b'\\', ..]) => Some(at + 6),
+                _ => None,
+            }
+        }
+        [ESCAPE, b'(', b'B', ..] => Some(3),
+        _ => None,
+    }
 }
 
 /// Of a line that was drawn over and over, keeps the last state, and any state that reports a failure.
@@ -52,9 +76,10 @@ pub fn repeats(output: &mut Output) {
     }
     let mut start = 0;
     while start < output.lines.len() {
-        let (first, rest) = (&output.lines[start].text, &output.lines[start..]);
-        let equal = rest.iter().take_while(|line| line.text == *first).count();
-        let similar = rest.iter().take_while(|line| same_but_for_numbers(&line.text, first)).count();
+        let (first, rest) = (&output.lines[start].text, &output.lines[start + 1..]);
+        let equal = 1 + rest.iter().take_while(|line| line.text == *first).count();
+        let similar =
+            equal + rest[equal - 1..].iter().take_while(|line| same_but_for_numbers(&line.text, first)).count();
         let wordy = || first.bytes().filter(u8::is_ascii_alphabetic).count() >= 12.max(first.len() / 3);
         let thin = similar > equal
             && similar >= SIMILAR_RUN
@@ -72,8 +97,23 @@ pub fn repeats(output: &mut Output) {
 }
 
 fn same_but_for_numbers(a: &str, b: &str) -> bool {
-    let words = |byte: &u8| !byte.is_ascii_digit() && *byte != b' ';
-    a.len().abs_diff(b.len()) <= 12 && a.bytes().filter(words).eq(b.bytes().filter(words))
+    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    if a.len().abs_diff(b.len()) > 12 {
+        return false;
+    }
+    let number = |bytes: &[u8]| bytes.iter().take_while(|byte| matches!(byte, b'0'..=b'9' | b' ')).count();
+    loop {
+        let shared = shared_start(a, b);
+        match (number(&a[shared..]), number(&b[shared..])) {
+            (0, 0) => return a.len() == shared && b.len() == shared,
+            (in_a, in_b) => (a, b) = (&a[shared + in_a..], &b[shared + in_b..]),
+        }
+    }
+}
+
+fn shared_start(a: &[u8], b: &[u8]) -> usize {
+    let whole = 8 * zip(a.as_chunks::<8>().0, b.as_chunks::<8>().0).take_while(|(a, b)| a == b).count();
+    whole + zip(&a[whole..], &b[whole..]).take_while(|(a, b)| a == b).count()
 }
 
 /// Leaves out a stretch of lines that this output has shown before, such as the same stack under each warning.
@@ -82,7 +122,7 @@ pub fn repeated_blocks(output: &mut Output) {
         return;
     }
     let hashes: Vec<u64> = output.lines.iter().map(|line| line_hash(&line.text)).collect();
-    let mut first_seen: FxHashMap<u64, usize> = FxHashMap::default();
+    let mut first_seen: FxHashMap<u64, usize> = FxHashMap::with_capacity_and_hasher(hashes.len(), Default::default());
     let mut at = 0;
     while at + 1 < hashes.len() {
         let plain = |number: usize| output.is_shown(number) && !output.lines[number].failure;
