@@ -100,6 +100,8 @@ export class Home {
       cacheWarming: "off",
       retry: { enabled: false },
       quietStartup: true,
+      // Pi 1.9 otherwise covers the screen with an animation at its first start.
+      radiusIntroShown: true,
     };
     home.save(join(home.agent, "settings.json"), { ...defaults, ...settings });
     if (granted) home.cli("consent", "grant");
