@@ -21,25 +21,31 @@ function collect(value: unknown, values: unknown[]): void {
 }
 
 export class Mirror {
-  #values: unknown[][] = [];
+  /** Every message's values in one list, and where each message's values end. */
+  #values: unknown[] = [];
+  #ends: number[] = [];
 
   get length(): number {
-    return this.#values.length;
+    return this.#ends.length;
   }
 
   /** How many leading messages are as they were. */
   shared(messages: Message[]): number {
-    const scratch: unknown[] = [];
-    const differs = messages.findIndex((message, index) => {
-      const known = this.#values[index];
-      scratch.length = 0;
-      return known?.length !== valuesOf(message, scratch).length || known.some((value, at) => value !== scratch[at]);
-    });
-    return differs < 0 ? messages.length : differs;
+    const known = this.#values;
+    const values: unknown[] = [];
+    let shared = 0;
+    let at = 0;
+    for (const message of messages) {
+      if (valuesOf(message, values).length !== this.#ends[shared]) return shared;
+      for (; at < values.length; at++) if (values[at] !== known[at]) return shared;
+      shared++;
+    }
+    return shared;
   }
 
   update(messages: Message[], kept: number): void {
-    this.#values.length = kept;
-    for (const message of messages.slice(kept)) this.#values.push(valuesOf(message, []));
+    this.#ends.length = kept;
+    this.#values.length = this.#ends.at(-1) ?? 0;
+    for (const message of messages.slice(kept)) this.#ends.push(valuesOf(message, this.#values).length);
   }
 }
