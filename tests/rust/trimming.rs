@@ -76,6 +76,9 @@ fn pitfalls_3_and_4_failures_and_verdicts_survive_behind_a_pipe() {
         "test result: ok. 9 passed",
         "BUILD SUCCESSFUL in 4s",
         "[INFO] BUILD SUCCESS",
+        "web:build: Build success in 2s",
+        "✅ All checks passed!",
+        "Found 3 PROBLEMS",
         "a.py:3:1: F401 unused",
     ] {
         assert!(sent(bash("./check | cat", &format!("{}{verdict}\n{table}", noise(200)))).contains(verdict));
@@ -146,9 +149,13 @@ fn pitfall_23_a_huge_line_keeps_its_ends_and_its_failure() {
 fn whole_terminal_codes_go_and_a_broken_one_hides_nothing() {
     let padding = "\x1b[1;32mok\x1b(B\x1b[m ".repeat(60);
     let links = "\x1b]8;;file:///a\x07a.rs\x1b]8;;\x1b\\";
-    let short = sent(bash("./run", &format!("{padding}\n{links}\n\x1b]8;;cut short\nfatal: no\n\x1b[é\x1b[")));
+    let short =
+        sent(bash("./run", &format!("{padding}\n{links}\n\x1b]8;;cut short\nfatal: no\n\x1b[ 404 Error\n\x1b[é\x1b[")));
     assert!(
-        short.starts_with(&format!("{}\na.rs\n\x1b]8;;cut short\nfatal: no\n\x1b[é\x1b[", "ok ".repeat(60))),
+        short.starts_with(&format!(
+            "{}\na.rs\n\x1b]8;;cut short\nfatal: no\n\x1b[ 404 Error\n\x1b[é\x1b[",
+            "ok ".repeat(60)
+        )),
         "{short}"
     );
 }

@@ -12,18 +12,17 @@ const HEADINGS: &[&str] = &["# ", "## ", "### ", "=== ", "diff --git ", "commit 
 /// A report's place and values are often on the lines under it.
 const EXPLAINING_LINES: usize = 2;
 
-/// A run's summary, and a linter's findings, which need not say "error".
-static FINDINGS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    let verdict = r"(?:ok|OK|PASS|Ran \d+|Tests?:)\b|(?:\[\w+\])? *(?i:test result|build success|all checks)";
-    let place = r" *(?:--> )?[\w./\\-]+\.[a-z]+[:(]\d+[:,]|[A-Z]{1,4}\d{3,4} ";
-    // Apart, the first stops early and the second is a search for literals.
-    let counted = r"\d (?:passed|Passed|PASSED|passing|problems?|[Ww]arnings?)\b";
-    [&format!("^(?:{verdict}|{place})"), counted]
+/// A run's summary, and a linter's findings, which need not say "error". Apart, each pattern is fast: the first
+/// stops early, and the others are searches for literals in the line's lower case.
+static FINDINGS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+    let opening = r"^(?:(?:ok|OK|PASS|Ran \d+|Tests?:)\b| *(?:--> )?[\w./\\-]+\.[a-z]+[:(]\d+[:,]|[A-Z]{1,4}\d{3,4} )";
+    [opening, r"\d (?:passed|passing|problems?|warnings?)\b", "test result|build success|all checks"]
         .map(|each| Regex::new(&format!("(?-u){each}")).expect("a valid pattern"))
 });
 
 pub fn is_finding(line: &str) -> bool {
-    FINDINGS.iter().any(|finding| finding.is_match(line.as_bytes()))
+    let ([opening, anywhere @ ..], lower) = (&*FINDINGS, line.as_bytes().to_ascii_lowercase());
+    opening.is_match(line.as_bytes()) || anywhere.iter().any(|verdict| verdict.is_match(&lower))
 }
 
 /// The bytes kept at the head and at the tail. Output is cut only when it is half as large again.

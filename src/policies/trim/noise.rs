@@ -34,7 +34,8 @@ pub fn without_colours(text: &str) -> Option<String> {
 fn code_length(bytes: &[u8]) -> Option<usize> {
     match bytes {
         [ESCAPE, b'[', rest @ ..] => {
-            let last = rest.iter().position(|byte| !matches!(byte, b' '..=b'?'))?;
+            let parameters = rest.iter().position(|byte| !matches!(byte, b'0'..=b'?'))?;
+            let last = parameters + rest[parameters..].iter().position(|byte| !matches!(byte, b' '..=b'/'))?;
             matches!(rest[last], b'@'..=b'~').then_some(last + 3)
         }
         [ESCAPE, b']', b'8', b';', rest @ ..] => {
