@@ -43,7 +43,6 @@ impl Quality {
                 self.last_miss = response.miss;
             }
             Event::Compacted { .. } => self.compactions += 1,
-            Event::BranchChanged(_) => self.recent.clear(),
             // After Esc or /tree a result makes its first trip again, which is not a second failure.
             Event::ToolReturned(result) if self.recent.iter().all(|(call, ..)| *call != result.call) => {
                 self.recent.push_front((result.call, result.signature, result.failed));

@@ -117,7 +117,7 @@ test("one failure that is sent again after Esc and /tree is no loop", async (t) 
   }
   await pi.prompt("Four");
   assert.deepEqual(pi.notices, []);
-  assert.match(await pi.command("/token-optimizer status"), /one call failing: [01] time/);
+  assert.match(await pi.command("/token-optimizer status"), /one call failing: 1 time/);
 });
 
 test("after a written summary, a checkpoint's task is the summary's goal", async (t) => {
