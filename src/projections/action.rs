@@ -78,7 +78,7 @@ impl Action {
     }
 
     fn of_script(script: Script, project: &str) -> Self {
-        let has = |kind| script.sources().any(|words| kind_of(words) == kind);
+        let has = |kind| script.pipelines.iter().any(|stages| kind_of_pipeline(stages) == kind);
         // A command that prints a file among other things must keep exact lines too.
         let kinds = [Kind::Read, Kind::Check, Kind::Shell, Kind::Search, Kind::Listing];
         let kind = kinds.into_iter().find(|&kind| has(kind) && !script.redirects).unwrap_or(Kind::Shell);
@@ -93,6 +93,12 @@ impl Action {
     pub fn changes_file(&self) -> bool {
         matches!(self.kind, Kind::Write | Kind::Edit)
     }
+}
+
+/// `tail app.log | grep x` prints hits, not the file.
+fn kind_of_pipeline(stages: &[Words]) -> Kind {
+    let (source, searched) = (kind_of(&stages[0]), stages.iter().any(|words| kind_of(words) == Kind::Search));
+    if source == Kind::Read && searched { Kind::Search } else { source }
 }
 
 pub fn kind_of(words: &Words) -> Kind {

@@ -140,6 +140,37 @@ fn pis_own_search_tools_and_other_tools() {
 }
 
 #[test]
+fn a_long_page_keeps_headings_of_every_level_to_its_end() {
+    let heading = |section: u64| match section % 7 {
+        0 => format!("Part {section} of the manual\n-----"),
+        level => format!("{} Part {section} of the manual", "#".repeat(level as usize)),
+    };
+    let prose =
+        |section: u64| (0..30).map(move |line| format!("Prose on {}.\n", Dice(section * 30 + line).letters(30)));
+    let page: String =
+        (0..90).map(|section| format!("{}\n{}", heading(section), prose(section).collect::<String>())).collect();
+    let short = sent(("fetch_url", json!({}), Ok(page.clone())));
+    assert!((0..90).all(|section| short.contains(&format!("Part {section} of the manual\n"))));
+    assert!(short.len() * 10 < page.len());
+    let only_headings: String = (0..3000).map(|section| format!("## {}\n", Dice(section).letters(30))).collect();
+    assert!(sent(("fetch_url", json!({}), Ok(only_headings))).len() < 12_000);
+}
+
+#[test]
+fn a_file_that_is_piped_into_a_search_is_not_a_read() {
+    let long = noise(800);
+    assert!(sent(bash("tail -800 app.log | rg step", &long)).len() < long.len() / 3);
+    assert_eq!(sent(bash("cat app.log | head -800 | cut -c1-200", &long)), long);
+}
+
+#[test]
+fn a_space_in_a_name_does_not_split_a_folder() {
+    let paths: String = (1..40).map(|number| format!("My Documents/old drafts/draft {number}.txt\n")).collect();
+    let short = sent(bash("find .", &paths));
+    assert!(short.starts_with("My Documents/old drafts/\n draft 1.txt\n draft 2.txt\n"), "{short}");
+}
+
+#[test]
 fn pitfall_23_a_huge_line_keeps_its_ends_and_its_failure() {
     let short = sent(bash("./dump", &format!("start{0} fatal: disk on fire {0}end", "😀".repeat(700_000))));
     assert!(short.len() < 6000 && ["start😀", "fatal: disk on fire", "😀end"].iter().all(|part| short.contains(part)));

@@ -64,8 +64,10 @@ pub fn vendored(output: &mut Output) {
 /// Paths on lines of their own, as find, fd and `git ls-files` print them.
 pub fn paths(output: &mut Output) {
     if !output.is_diff && output.action.kind != Kind::Other {
+        let listed = output.action.kind == Kind::Listing;
         group(output, |line, _| {
-            let slash = is_path(line).then(|| line.trim_end_matches('/').rfind('/'))?;
+            let slash =
+                (is_path(line) || listed && is_spaced_path(line)).then(|| line.trim_end_matches('/').rfind('/'))?;
             slash.map(|at| (at + 1, at + 1))
         });
     }
@@ -84,6 +86,13 @@ fn is_path(text: &str) -> bool {
     text.len() < 300
         && !text.bytes().any(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b':' | b'"'))
         && text.contains(['/', '.'])
+}
+
+/// Names may hold spaces. A row that starts with a size or a mode, as wc, du and `ls -l` print it, is no path.
+fn is_spaced_path(line: &str) -> bool {
+    let (first, _) = line.split_once(' ').unwrap_or_default();
+    let is_mode = first.len() >= 10 && first.bytes().take(10).all(|byte| b"-dlrwxst".contains(&byte));
+    !is_mode && first.bytes().any(|byte| !byte.is_ascii_digit()) && line.len() < 300 && !line.contains(['\t', ':'])
 }
 
 /// `split` gives the end of a line's shared part and the start of its own part.

@@ -8,7 +8,10 @@ use regex::bytes::Regex;
 use std::{borrow::Cow, sync::LazyLock};
 
 pub const NAME: &str = "size limit";
-const HEADINGS: &[&str] = &["# ", "## ", "### ", "=== ", "diff --git ", "commit "];
+/// What the marker calls the lines that it cuts.
+pub const CUT: &str = "over the size limit";
+const HEADINGS: &[&str] = &["=== ", "diff --git ", "commit "];
+const LONGEST_OUTLINE: usize = 8000;
 /// A report's place and values are often on the lines under it.
 const EXPLAINING_LINES: usize = 2;
 
@@ -23,6 +26,10 @@ static FINDINGS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
 pub fn is_finding(line: &str) -> bool {
     let ([opening, anywhere @ ..], lower) = (&*FINDINGS, line.as_bytes().to_ascii_lowercase());
     opening.is_match(line.as_bytes()) || anywhere.iter().any(|verdict| verdict.is_match(&lower))
+}
+
+fn is_underline(line: &str) -> bool {
+    line.len() >= 3 && line.starts_with(['-', '=']) && line.trim_start_matches(['-', '=']).trim_end().is_empty()
 }
 
 /// The bytes kept at the head and at the tail. Output is cut only when it is half as large again.
@@ -46,17 +53,21 @@ pub fn cut(output: &mut Output) {
         return;
     }
     let is_run = matches!(output.action.kind, Kind::Check | Kind::Shell) && !output.is_diff;
-    let (mut passed, mut heading_room, mut explained_to, mut group) = (0, head / 2, 0, None);
+    let is_page = output.action.kind == Kind::Other;
+    // A page's outline is how the model finds what to ask for, so its room grows with the page.
+    let mut heading_room = if is_page { (total / 16).clamp(head / 2, LONGEST_OUTLINE) } else { head / 2 };
+    let (mut passed, mut explained_to, mut group) = (0, 0, None);
     for (number, bytes) in sizes.into_iter().enumerate().filter(|(_, bytes)| *bytes > 0) {
+        let underlined = is_page && output.lines.get(number + 1).is_some_and(|under| is_underline(&under.text));
         let line = &mut output.lines[number];
         // On a page, "error" is mostly prose. A line that reports one says so near its start.
         line.failure = line.failure
-            && (output.action.kind != Kind::Other
-                || bytes <= 200
-                || failures(&line.text).next().is_some_and(|sign| sign.start <= 60));
+            && (!is_page || bytes <= 200 || failures(&line.text).next().is_some_and(|sign| sign.start <= 60));
         let at_an_end = passed < head || passed + bytes > total - tail;
         let is_heading = |text: &str| {
-            HEADINGS.iter().any(|start| text.starts_with(start))
+            underlined && !text.trim().is_empty()
+                || text.starts_with('#') && text.trim_start_matches('#').starts_with(' ')
+                || HEADINGS.iter().any(|start| text.starts_with(start))
                 || is_run && (text.contains("arning") || text.contains("WARN"))
         };
         let heads = !at_an_end && bytes <= heading_room && is_heading(&line.text);
@@ -67,7 +78,7 @@ pub fn cut(output: &mut Output) {
         let opens_group = matches!(&line.text, Cow::Owned(changed) if changed.contains('\n'));
         group = if opens_group { Some(number) } else { group.filter(|_| line.text.starts_with(' ')) };
         if !(at_an_end || heads || reports) {
-            output.omit(number, Fate::Omitted("over the size limit"));
+            output.omit(number, Fate::Omitted(CUT));
         } else if let Some(first) = group {
             // A grouped line makes no sense without the path above it.
             output.lines[first].fate = Fate::Shown;

@@ -1,6 +1,6 @@
 //! A tool's output as lines that rules omit or change. Order, and the survival of failures, are kept here.
 
-use super::{Repeat, Shortened, failure_lines};
+use super::{Repeat, Shortened, failure_lines, limit};
 use crate::events::{MARKER, count, lines};
 use crate::projections::action::Action;
 use std::borrow::Cow;
@@ -67,7 +67,7 @@ impl<'a> Output<'a> {
         if self.rules.is_empty() {
             return None;
         }
-        let mut text = String::new();
+        let (mut text, mut cut_before) = (String::new(), false);
         for run in self.lines.chunk_by(|a, b| (a.fate == Fate::Shown) == (b.fate == Fate::Shown)) {
             let mut kinds: Vec<&str> = vec![];
             for line in run {
@@ -77,11 +77,18 @@ impl<'a> Output<'a> {
                     kinds.push(kind);
                 }
             }
-            let marker =
-                (!kinds.is_empty()).then(|| format!("{MARKER}{}: {}]", count(run.len(), "line"), kinds.join(", ")));
+            // Between a page's headings, the same reason would take as much room as they do.
+            let is_said = kinds == [limit::CUT] && cut_before;
+            let marker = (!kinds.is_empty()).then(|| {
+                let reason = if is_said { String::new() } else { format!(": {}", kinds.join(", ")) };
+                format!("{MARKER}{}{reason}]", count(run.len(), "line"))
+            });
             let kept = run.iter().filter(|line| line.fate != Fate::Redundant);
             match marker.filter(|marker| marker.len() < kept.clone().map(|line| line.text.len() + 1).sum()) {
-                Some(marker) => text.extend([&marker, "\n"]),
+                Some(marker) => {
+                    text.extend([&marker, "\n"]);
+                    cut_before |= kinds.contains(&limit::CUT);
+                }
                 None => text.extend(kept.flat_map(|line| [&line.text, "\n"])),
             }
         }
