@@ -15,17 +15,14 @@ const DEADLINE_MS = 10_000;
 
 // The declaration is part of every request, so it is short and never changes.
 const parameters = Type.Object({
-  archiveId: Type.Optional(Type.String({ description: "Id from a marker, or a tool-call id" })),
-  offset: Type.Optional(Type.Integer({ description: "First line, from 0" })),
-  limit: Type.Optional(Type.Integer({ description: "Most lines" })),
-  pattern: Type.Optional(
-    Type.String({
-      description: "Regex: return matching lines only. Without archiveId, searches all that was left out",
-    }),
-  ),
+  archiveId: Type.Optional(Type.String()),
+  offset: Type.Optional(Type.Integer()),
+  limit: Type.Optional(Type.Integer()),
+  pattern: Type.Optional(Type.String()),
 });
 const description =
-  "Get back text that a [… ] marker left out. Markers are not file content: never copy one into a file or an edit.";
+  "Get back what a [… ] marker left out, by its id or a call id. offset and limit count lines from 0. " +
+  "pattern is a regex; with no id it searches everything. Never copy a marker into a file.";
 
 type Page = AgentToolResult<{ nextOffset: number | null }>;
 

@@ -25,8 +25,8 @@ pub fn objection(scene: &Scene, call: &Call, on_disk: impl Fn() -> String) -> Op
 }
 
 fn was_shown(Scene { transcript, view, .. }: &Scene, mark: &str) -> bool {
-    let names_a_call = mark.contains(EXPAND_TOOL)
-        && mark.split(' ').any(|word| word.parse().is_ok_and(|key| transcript.exchange_of(key).is_some()));
+    let names_a_call = mark.starts_with(MARKER)
+        && mark.split([' ', ';', ']']).any(|word| word.parse().is_ok_and(|key| transcript.exchange_of(key).is_some()));
     let added_by_us = transcript.items.iter().zip(&view.forms).any(|(item, form)| match item.message.result() {
         Some(result) if result.tool == EXPAND_TOOL => {
             result.text.contains(mark) && result.text.contains("redacted archive")

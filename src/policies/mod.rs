@@ -20,6 +20,7 @@ pub mod redact;
 pub mod retention;
 mod scene;
 pub mod send;
+mod shortest;
 mod supersede;
 pub mod thresholds;
 pub mod trim;

@@ -4,15 +4,13 @@
 //! the same after a restart, and has its pointers filled in again whenever a rewrite takes their source.
 
 use super::protect::{Protection, Shield};
-use super::trim::{self, Repeat, Shortened};
+use super::shortest::Trip;
+use super::trim::Repeat;
 use super::{advice, clear, digest, pointers, supersede};
 use crate::events::{Body, MARKER, Message, Rules, ToolResult};
 use crate::projections::action::{Kind, written_text};
 use crate::projections::{Block, Digest, Exchange, Form, Layout, Transcript, Trimmed, View};
 use std::sync::Arc;
-
-/// Below this a trim is not worth its marker.
-const LEAST_SAVING: usize = 60;
 
 #[derive(Debug, Default)]
 pub struct Scene {
@@ -172,7 +170,13 @@ impl Scene {
                 guided.then(|| advice::for_model(&self.transcript.exchanges[exchange], &self.transcript)).flatten();
             let with =
                 |line| Trimmed { text: format!("{}\n{line}", result.text), rules: vec!["guidance"], pointers: vec![] };
-            self.view.cache.add(exchange, result.text.clone(), |_| true);
+            pointers::remember(
+                &mut self.view,
+                result.text.clone(),
+                &self.transcript.exchanges[exchange],
+                &self.transcript,
+                |_| true,
+            );
             return guidance.map_or(Form::Whole, |line| Form::Trimmed(Box::new(with(line))));
         }
         let shield = self.layout.rules_at(at).cloned().map(|rules| self.shield(&rules));
@@ -186,28 +190,15 @@ impl Scene {
             let wanted_whole = repeat == Repeat::AtOnce || exchange.action.kind == Kind::Expand || result.images > 0;
             !wanted_whole && shield.protection(exchange, transcript) == Protection::None
         });
-        let trimmed = shield.and_then(|shield| {
-            let expandable = shield.rules.expandable;
-            let shortened = expandable.then(|| trim::shorten(&result.text, &exchange.action, repeat)).flatten();
-            let Shortened { text, mut rules } =
-                shortened.unwrap_or(Shortened { text: result.text.clone(), rules: vec![] });
-            let pointed = pointers::point(&text, exchange, transcript, &self.view.cache);
-            rules.extend(pointed.is_some().then_some("read cache"));
-            let body = pointed.as_ref().map_or(&*text, |pointed| &pointed.text);
-            let footer = if expandable { format!("\n{}", trim::footer(exchange.key, &rules)) } else { String::new() };
-            let shown =
-                (body.len() + footer.len() + LEAST_SAVING <= result.text.len()).then(|| body.to_owned() + &footer)?;
-            Some((text, shown, rules, pointed.unwrap_or_default().runs))
+        let trip = shield.and_then(|shield| {
+            Trip::shortest(&result.text, exchange, repeat, shield.rules.expandable, transcript, &self.view)
         });
-        let Some((base, text, rules, runs)) = trimmed else {
-            self.view.cache.add(exchange.index, result.text.clone(), |_| true);
+        let Some(trip) = trip else {
+            pointers::remember(&mut self.view, result.text.clone(), exchange, transcript, |_| true);
             return Form::Whole;
         };
-        let is_shown =
-            |line| runs.get(runs.partition_point(|(run, ..)| run.end <= line)).is_none_or(|(run, ..)| line < run.start);
-        self.view.cache.add(exchange.index, base, is_shown);
-        let pointers = runs.iter().map(|&(_, source, saved)| (source, saved)).collect();
-        Form::Trimmed(Box::new(Trimmed { text, rules, pointers }))
+        trip.remember(&mut self.view, exchange, transcript);
+        Form::Trimmed(Box::new(trip.trimmed))
     }
 
     /// A model that asks again for the same thing was not served by what it got.

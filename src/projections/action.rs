@@ -104,6 +104,7 @@ fn kind_of_pipeline(stages: &[Words]) -> Kind {
 pub fn kind_of(words: &Words) -> Kind {
     let is_task = |word: &String| CHECK_TASKS.contains(&word.split(':').next().unwrap_or_default());
     match &*words[0] {
+        "sed" if words.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place")) => Kind::Shell,
         "cat" | "sed" | "head" | "tail" | "nl" | "bat" | "awk" | "Get-Content" if words.len() > 1 => Kind::Read,
         "git" if words.get(1).is_some_and(|task| task == "show") && words.iter().any(|word| word.contains(':')) => {
             Kind::Read

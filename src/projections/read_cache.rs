@@ -5,7 +5,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::{hash::BuildHasher, sync::Arc};
 
 /// How many earlier places with the same two lines are tried for the longest match.
-const CANDIDATES: usize = 8;
+const CANDIDATES: usize = 32;
 const NONE: u32 = u32::MAX;
 
 /// A result, or the text of a write or an edit.
@@ -39,6 +39,7 @@ pub struct Match {
     /// Counted from 0 in the source's text.
     pub start: usize,
     pub length: usize,
+    pub ends_source: bool,
 }
 
 pub fn line_hash(line: &str) -> u64 {
@@ -80,7 +81,8 @@ impl ReadCache {
                 shown && &source.text[line.start as usize..][..line.length as usize] == *text
             };
             let length = self.lines[at as usize..].iter().zip(wanted.clone()).take_while(same).count();
-            Match { exchange: source.exchange, start: (at - source.first_line) as usize, length }
+            let ends_source = self.lines.get(at as usize + length).is_none_or(|next| next.source != owner);
+            Match { exchange: source.exchange, start: (at - source.first_line) as usize, length, ends_source }
         });
         // Among equals the newest wins: it stays in view longest.
         matches.reduce(|best, other| if other.length > best.length { other } else { best })

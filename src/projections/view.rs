@@ -48,6 +48,8 @@ pub struct View {
     pub head: usize,
     pub bytes: usize,
     pub cache: ReadCache,
+    /// The output of checks once more, without its timings.
+    pub untimed: ReadCache,
 }
 
 impl Digest {

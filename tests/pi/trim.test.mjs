@@ -6,7 +6,7 @@ import { Home, source } from "./harness/home.mjs";
 import { bash, call, read, say } from "./harness/provider.mjs";
 
 const expand = (input) => call("token_optimizer_expand", input);
-const idIn = (text) => text.match(/token_optimizer_expand (\w{8})/)[1];
+const idIn = (text) => text.match(/(?:token_optimizer_expand|\[… id) (\w{8})/)[1];
 const PIXEL = Buffer.from(
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==",
   "base64",

@@ -7,6 +7,7 @@ mod format;
 mod fuzz;
 mod harness;
 mod layers;
+mod pointing;
 mod policies;
 mod privacy;
 mod promises;

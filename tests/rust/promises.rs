@@ -6,7 +6,7 @@ use crate::harness::world::{World, model};
 use proptest::prelude::*;
 use regex::Regex;
 use serde_json::json;
-use std::sync::LazyLock;
+use std::{ops::RangeInclusive, sync::LazyLock};
 use token_optimizer::engine;
 use token_optimizer::events::*;
 use token_optimizer::pi::Kind;
@@ -196,8 +196,19 @@ fn live_through((happenings, window, mode, marked): (Vec<Happening>, u64, Mode, 
     }
 }
 
-static POINTER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\[… lines (\d+)-(\d+) (?:as in|= (\d+)-\d+ of) .*, (\d+) calls? back\]$").unwrap());
+static POINTER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\[… lines? (?:([\d-]+) = )?(\d+)(?:-(\d+))? (?:as in|of) (?:that call|.*, (\d+) calls? back)\]$")
+        .unwrap()
+});
+
+/// The source's lines that a pointer stands for, the first of its own, and how far back it says the source is.
+fn read_pointer(line: &str) -> Option<(RangeInclusive<usize>, usize, Option<usize>)> {
+    let pointer = POINTER.captures(line)?;
+    let number =
+        |group: usize| pointer.get(group).map(|digits| digits.as_str().split('-').next().unwrap().parse().unwrap());
+    let first = number(2)?;
+    Some((first..=number(3).unwrap_or(first), number(1).unwrap_or(first), number(4)))
+}
 
 /// A result's lines as the model sees them, each with its number, but none that a pointer stands for.
 fn lines_in_view(Scene { transcript, view, .. }: &Scene, exchange: &Exchange) -> Vec<(usize, String)> {
@@ -208,11 +219,16 @@ fn lines_in_view(Scene { transcript, view, .. }: &Scene, exchange: &Exchange) ->
     };
     let (mut number, mut seen) = (exchange.action.first_line.unwrap_or(1), vec![]);
     for line in lines(&text) {
-        match POINTER.captures(line) {
-            Some(pointer) => number = pointer[2].parse().unwrap(),
-            None => seen.push((number, line.to_owned())),
+        match read_pointer(line) {
+            Some((theirs, own, _)) => {
+                assert!(own == number || exchange.action.first_line.is_none(), "a file's lines have their numbers");
+                number += theirs.count();
+            }
+            None => {
+                seen.push((number, line.to_owned()));
+                number += 1;
+            }
         }
-        number += 1;
     }
     seen
 }
@@ -220,16 +236,15 @@ fn lines_in_view(Scene { transcript, view, .. }: &Scene, exchange: &Exchange) ->
 /// Follows a result's pointers with nothing but the text of the request.
 fn follow_pointers(scene: &Scene, exchange: &Exchange, text: &str) -> String {
     let numbered = scene.transcript.call(exchange).text("command").is_some_and(|command| command.starts_with("cat -n"));
-    let mut rebuilt: Vec<String> = vec![];
-    for line in lines(text.rsplit_once("\n[… all of it").unwrap().0) {
-        let Some(pointer) = POINTER.captures(line) else {
+    let (mut rebuilt, mut back) = (Vec::<String>::new(), None);
+    for line in lines(text.rsplit_once("\n[… id ").unwrap().0) {
+        let Some((lines, first, named)) = read_pointer(line) else {
             rebuilt.push(line.into());
             continue;
         };
-        let number = |group: usize| pointer.get(group).map(|digits| digits.as_str().parse::<usize>().unwrap());
-        let (first, last) = (number(1).unwrap(), number(2).unwrap());
-        let source = lines_in_view(scene, &scene.transcript.exchanges[exchange.index - number(4).unwrap()]);
-        for (own, theirs) in (first..=last).zip(number(3).unwrap_or(first)..) {
+        back = named.or(back);
+        let source = lines_in_view(scene, &scene.transcript.exchanges[exchange.index - back.unwrap()]);
+        for (own, theirs) in (first..).zip(lines) {
             let (_, line) =
                 source.iter().find(|(number, _)| *number == theirs).expect("the source's line is in the request");
             rebuilt.push(if numbered && !line.contains('\t') { format!("{own:6}\t{line}") } else { line.clone() });

@@ -3,7 +3,7 @@
 use crate::harness::home::files_under;
 use crate::harness::script::{Step, bash};
 use crate::harness::world::{World, model};
-use crate::harness::{Dice, project_file, seeded, snapshot};
+use crate::harness::{Dice, fixture, project_file, seeded, snapshot};
 use proptest::prelude::*;
 use serde_json::json;
 use token_optimizer::events::{MARKER, Settings};
@@ -19,12 +19,6 @@ fn sent_with(settings: Settings, step: Step) -> String {
 
 fn sent(step: Step) -> String {
     sent_with(Settings::default(), step)
-}
-
-fn fixture(name: &str) -> (String, String) {
-    let text = std::fs::read_to_string(project_file(&format!("tests/fixtures/output/{name}.txt"))).unwrap();
-    let (command, output) = text.split_once('\n').unwrap();
-    (command.trim_start_matches("$ ").into(), output.into())
 }
 
 fn noise(lines: usize) -> String {
@@ -157,9 +151,53 @@ fn a_long_page_keeps_headings_of_every_level_to_its_end() {
 }
 
 #[test]
-fn a_file_that_is_piped_into_a_search_is_not_a_read() {
+fn a_compilers_reports_keep_their_place_and_words_behind_a_shared_path() {
+    let reports =
+        |form: fn(u64, u64) -> String| (0..300).map(|line| form(line / 50, line)).collect::<Vec<_>>().join("\n");
+    let forms: [fn(u64, u64) -> String; 3] = [
+        |file, line| {
+            format!("packages/app/src/modes/part{file}.ts({line},3): error TS2304: no {}", Dice(line).letters(20))
+        },
+        |file, line| format!("packages/app/src/modes/part{file}.py:{line}:1: F401 `{}` unused", Dice(line).letters(20)),
+        |file, line| format!("a{file}.py:{line}:1: F401 `{}` unused", Dice(line).letters(20)),
+    ];
+    for output in forms.map(reports) {
+        let (short, mut path, mut rebuilt) = (sent(bash("npm run lint | cat", &output)), "", vec![]);
+        for line in short.lines().filter(|line| !line.starts_with(MARKER)) {
+            match line.strip_prefix(' ') {
+                Some(rest) => rebuilt.push(format!("{path}{}{rest}", if rest.starts_with('(') { "" } else { ":" })),
+                None => path = line,
+            }
+        }
+        assert_eq!(rebuilt.join("\n"), output);
+    }
+    let few = "packages/app/src/modes/part.ts(1,3): error TS2304: Cannot find name 'it'.\n".repeat(4);
+    assert_eq!(sent(bash("tsc | cat", &few)), few);
+}
+
+#[test]
+fn a_pages_rules_and_ticks_are_not_passing_tests() {
+    let page: String = (0..9)
+        .map(|part| format!("{}\n---\n✓ works offline, in {}\n", Dice(part).letters(30), Dice(part).letters(40)))
+        .collect();
+    assert_eq!(sent(bash("curl -s example.com/guide", &page)), page);
+    assert!(sent(bash("./test.sh", &format!("{page}9 passed"))).contains("passing tests"));
+}
+
+#[test]
+fn a_long_line_stays_whole_where_it_opens_with_a_failure() {
+    let code: String = (0..200).map(|name| format!("var {}=1;", Dice(name).letters(9))).collect();
+    let sent = |line: &str| sent(bash("./run", &format!("a\nb\nc\n{line}\nend")));
+    assert!(sent(&format!("error: {code}")).contains(&code));
+    let minified = sent(&format!("{code}throw new Error(why);{code}"));
+    assert!(minified.len() < 1200 && minified.contains("throw new Error(why)"), "{minified}");
+}
+
+#[test]
+fn a_file_that_is_searched_or_changed_in_place_is_not_a_read() {
     let long = noise(800);
     assert!(sent(bash("tail -800 app.log | rg step", &long)).len() < long.len() / 3);
+    assert!(sent(bash("sed -i s/a/b/ a.rs && cargo test", &long)).len() < long.len() / 3);
     assert_eq!(sent(bash("cat app.log | head -800 | cut -c1-200", &long)), long);
 }
 

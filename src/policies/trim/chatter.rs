@@ -1,9 +1,10 @@
 //! Lines that tools print on the way to their result. To teach it a tool, add a row.
 
 use super::output::{Fate, Output};
+use super::verdict_lines;
 use crate::projections::action::Kind;
 use regex::bytes::{Regex, RegexBuilder};
-use std::sync::LazyLock;
+use std::{cell::LazyCell, sync::LazyLock};
 
 pub struct Chatter {
     pub name: &'static str,
@@ -13,6 +14,8 @@ pub struct Chatter {
     pattern: &'static str,
     /// A line that it matches.
     pub example: &'static str,
+    /// A page has ticks and rules too, so such lines count only where a check ran or something gave a verdict.
+    needs_a_run: bool,
 }
 
 /// A line of this kind says that a test passed, even where the test's name speaks of errors.
@@ -25,7 +28,11 @@ const INSTALL: &str = "install progress";
 const FRAMES: &str = "library frames";
 
 const fn row(name: &'static str, kind: &'static str, pattern: &'static str, example: &'static str) -> Chatter {
-    Chatter { name, kind, pattern, example }
+    Chatter { name, kind, pattern, example, needs_a_run: false }
+}
+
+const fn in_a_run(row: Chatter) -> Chatter {
+    Chatter { needs_a_run: true, ..row }
 }
 
 #[rustfmt::skip]
@@ -33,8 +40,8 @@ pub const CHATTER: &[Chatter] = &[
     row("cargo test", PASSED, r"test .+ \.\.\. ok\r?$| +PASS \[ *[\d.]+s\] ", "test parser::reports_an_error ... ok"),
     row("pytest", PASSED, r"\S+::.+ PASSED(?: +\[ *\d+%\])?\r?$|PASSED \S+::|(?:\S+\.py )?\.+ +\[ *\d+%\]\r?$", "tests/test_a.py::test_b PASSED [ 50%]"),
     row("unittest", PASSED, r"test\w* \([\w.]+\) \.\.\. ok\r?$", "test_sum (tests.Maths.test_sum) ... ok"),
-    row("jest, vitest and node", PASSED, r" *(?:✓|✔|√) | ?PASS +\S+\.[cm]?[jt]sx?\b", "    ✓ throws an error (3 ms)"),
-    row("tap", PASSED, r" *(?:ok \d+ - [^#]*$|# Subtest: |---\r?$|\.\.\.\r?$|duration_ms: [\d.]+\r?$|type: '(?:test|suite)'\r?$)", "ok 12 - adds"),
+    in_a_run(row("jest, vitest and node", PASSED, r" *(?:✓|✔|√) | ?PASS +\S+\.[cm]?[jt]sx?\b", "    ✓ throws an error (3 ms)")),
+    in_a_run(row("tap", PASSED, r" *(?:ok \d+ - [^#]*$|# Subtest: |---\r?$|\.\.\.\r?$|duration_ms: [\d.]+\r?$|type: '(?:test|suite)'\r?$)", "ok 12 - adds")),
     row("go test", PASSED, r"=== (?:RUN|PAUSE|CONT) | *--- PASS: |\? +\t\S+\t\[no test files\]", "--- PASS: TestSum (0.00s)"),
     row("cargo build", BUILD, r" +(?:Compiling|Checking|Downloading|Downloaded|Fresh|Documenting|Adding) [\w-]+ v\d", "   Compiling serde v1.0.200"),
     row("make and cmake", BUILD, r"\[ *\d+%\] (?:Building|Linking|Built target) |\[\d+/\d+\] (?:Building|Compiling|Linking) |make\[\d+\]: (?:Entering|Leaving) ", "[ 12%] Building C object a.o"),
@@ -47,6 +54,8 @@ pub const CHATTER: &[Chatter] = &[
     row("go modules", INSTALL, r"go: (?:downloading|finding|extracting) ", "go: downloading example.com/m v1.2.0"),
     row("apt", INSTALL, r"(?:Get|Hit):\d+ |Selecting previously |Preparing to unpack |Unpacking \S+ \(|Setting up \S+ \(|Processing triggers |\(Reading database ", "Unpacking jq (1.6-2) ..."),
     row("git transfer", INSTALL, r"(?:remote: )?(?:Enumerating|Counting|Compressing|Receiving|Resolving|Writing) (?:objects|deltas): ", "Receiving objects: 100% (9/9), done."),
+    row("curl", PADDING, r"  % Total +% Received % Xferd | +Dload +Upload +Total +Spent +Left +Speed\r?$", "  % Total    % Received % Xferd  Average Speed   Time"),
+    row("node", PADDING, r"\(Use `node --trace-|Debugger attached\.\r?$|Waiting for the debugger to disconnect\.\.\.\r?$", "Debugger attached."),
     row("git status", PADDING, r#"  \(use "git "#, r#"  (use "git add <file>..." to update what will be committed)"#),
     row("stack traces", FRAMES, r#" +at .*(?:node_modules[/\\]|node:internal|node:async_hooks|/rustc/|\((?:native|<anonymous>)\))|\s+at (?:java|jdk|sun|org\.junit)\.| +File ".*(?:site-packages|/lib/python3)| +\d+: (?:<?(?:std|core)::|__rustc)"#, "    at Module._load (node:internal/modules/cjs/loader:1104:12)"),
     row("logs", "debug lines", r"\[?\d{4}-\d\d-\d\d[T ][\d:.,]+Z?\]? +\[?(?:DEBUG|TRACE)\b", "2026-05-01 10:00:00,123 DEBUG polling"),
@@ -76,6 +85,7 @@ pub fn omit(output: &mut Output) {
     if script.is_none() || output.is_diff || !matches!(output.action.kind, Kind::Check | Kind::Shell) {
         return;
     }
+    let (text, is_check) = (output.text, output.action.kind == Kind::Check);
     let mut found: Vec<(usize, usize)> = vec![];
     for (number, line) in output.lines.iter().enumerate() {
         let matches = |row: &usize| EACH[*row].is_match(line.text.as_bytes());
@@ -87,12 +97,13 @@ pub fn omit(output: &mut Output) {
     found.iter().for_each(|&(_, row)| counts[row] += 1);
     // The frame under an error is part of the report.
     let has_errors = output.lines.iter().any(|line| line.failure && line.text.contains("error"));
+    let ran_tests = LazyCell::new(|| is_check || !verdict_lines(text).is_empty());
     for (number, row) in found {
-        let Chatter { name, kind, .. } = CHATTER[row];
+        let Chatter { name, kind, needs_a_run, .. } = CHATTER[row];
         let wanted = match kind {
             PADDING => false,
             CODE => has_errors || counts[row] < 5 * LEAST_LINES,
-            _ => counts[row] < LEAST_LINES,
+            _ => counts[row] < LEAST_LINES || needs_a_run && !*ran_tests,
         };
         if !wanted {
             output.rule = name;

@@ -39,10 +39,15 @@ fn is_report(text: &[u8], found: &Range<usize>) -> bool {
 
 /// The numbers, counted from 0 and in order, of the lines that speak of a failure.
 pub fn failure_lines(text: &str) -> Vec<usize> {
+    line_numbers(text, failures(text).map(|found| found.end))
+}
+
+/// The lines that hold these places, which are in order.
+pub fn line_numbers(text: &str, places: impl IntoIterator<Item = usize>) -> Vec<usize> {
     let (mut numbers, mut number, mut counted) = (vec![], 0, 0);
-    for found in failures(text) {
-        number += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..found.end]).count();
-        counted = found.end;
+    for place in places {
+        number += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..place]).count();
+        counted = place;
         if numbers.last() != Some(&number) {
             numbers.push(number);
         }

@@ -3,15 +3,16 @@
 use super::Repeat;
 use super::output::{Fate, Output};
 use crate::projections::action::Kind;
+use std::ops::Range;
 
 /// grep's and rg's `path:12:text`, and `path-12-text` for context.
 pub fn hits(output: &mut Output) {
     if output.action.script.is_none() && output.action.kind != Kind::Search || output.is_diff {
         return;
     }
-    // Elsewhere, a line of this form is a compiler's or a test's report, and stays as it is.
+    // Elsewhere, a line of this form is a compiler's or a test's report, which has a stricter rule.
     let searched = output.action.kind == Kind::Search;
-    group(output, |line, failure| {
+    group(output, 2, |line, failure| {
         let colon = memchr::memchr(b':', line.as_bytes()).filter(|_| searched || !failure);
         let hit = colon.filter(|&at| starts_numbered(&line[at + 1..], ':') || searched && line[..at].contains('/'));
         let hit = hit.filter(|&at| is_path(&line[..at]));
@@ -20,8 +21,22 @@ pub fn hits(output: &mut Output) {
         let context = dashes
             .filter(|&at| starts_numbered(&line[at + 1..], '-') && has_extension(&line[..at]))
             .find(|&at| is_path(&line[..at]));
-        context.or(hit).map(|at| (at, at + 1))
+        context.or(hit).map(|at| (0..at, at + 1))
     });
+}
+
+/// A compiler's `path:12:3: message` and `path(12,3): message`, where many in a row repeat a long path.
+/// Each keeps its place and its whole message.
+pub fn diagnostics(output: &mut Output) {
+    const LEAST_RUN: usize = 5;
+    const LEAST_PATH_BYTES: usize = 24;
+    if output.action.kind == Kind::Check && !output.is_diff {
+        group(output, LEAST_RUN, |line, _| {
+            let at = memchr::memchr2(b':', b'(', line.as_bytes()).filter(|&at| at >= LEAST_PATH_BYTES)?;
+            let (separator, rest) = if line[at..].starts_with('(') { (',', at) } else { (':', at + 1) };
+            (starts_numbered(&line[at + 1..], separator) && is_path(&line[..at])).then_some((0..at, rest))
+        });
+    }
 }
 
 /// Paths inside dependencies and caches, unless the command asked about such a folder.
@@ -61,16 +76,27 @@ pub fn vendored(output: &mut Output) {
     }
 }
 
-/// Paths on lines of their own, as find, fd and `git ls-files` print them.
+/// Paths on lines of their own, as find, fd and `git ls-files` print them, or behind a count, as wc and du do.
 pub fn paths(output: &mut Output) {
     if !output.is_diff && output.action.kind != Kind::Other {
         let listed = output.action.kind == Kind::Listing;
-        group(output, |line, _| {
+        group(output, 2, |line, _| {
+            let path = if listed { after_count(line) } else { line };
             let slash =
-                (is_path(line) || listed && is_spaced_path(line)).then(|| line.trim_end_matches('/').rfind('/'))?;
-            slash.map(|at| (at + 1, at + 1))
+                (is_path(path) || listed && is_spaced_path(path)).then(|| path.trim_end_matches('/').rfind('/'))??;
+            let start = line.len() - path.len();
+            Some((start..start + slash + 1, start + slash + 1))
         });
     }
+}
+
+pub fn may_head_a_group(line: &str) -> bool {
+    is_path(line) || line.ends_with('/')
+}
+
+fn after_count(line: &str) -> &str {
+    let counted = line.trim_start_matches(' ').split_once([' ', '\t']);
+    counted.filter(|(count, _)| count.parse::<u64>().is_ok()).map_or(line, |(_, path)| path)
 }
 
 fn starts_numbered(text: &str, separator: char) -> bool {
@@ -95,8 +121,8 @@ fn is_spaced_path(line: &str) -> bool {
     !is_mode && first.bytes().any(|byte| !byte.is_ascii_digit()) && line.len() < 300 && !line.contains(['\t', ':'])
 }
 
-/// `split` gives the end of a line's shared part and the start of its own part.
-fn group(output: &mut Output, split: impl Fn(&str, bool) -> Option<(usize, usize)>) {
+/// `split` gives the part of a line that it may share, and where its own text goes on after that.
+fn group(output: &mut Output, least_run: usize, split: impl Fn(&str, bool) -> Option<(Range<usize>, usize)>) {
     let cuts: Vec<_> = (0..output.lines.len())
         .map(|number| {
             output.is_shown(number).then(|| split(&output.lines[number].text, output.lines[number].failure))?
@@ -104,16 +130,17 @@ fn group(output: &mut Output, split: impl Fn(&str, bool) -> Option<(usize, usize
         .collect();
     let mut start = 0;
     while start < cuts.len() {
-        let shared = |number: usize| cuts[number].map(|(end, _)| &output.lines[number].text[..end]);
+        let shared = |number: usize| cuts[number].as_ref().map(|(part, _)| &output.lines[number].text[part.clone()]);
         let Some(heading) = shared(start).map(String::from) else {
             start += 1;
             continue;
         };
         let run = start..start + (start..cuts.len()).take_while(|&number| shared(number) == Some(&heading)).count();
-        if (run.len() - 1) * heading.len() > run.len() + 2 {
-            for number in run.clone() {
-                let own = &output.lines[number].text[cuts[number].map_or(0, |(_, own)| own)..];
-                let line = if number == start { [&heading, "\n ", own].concat() } else { [" ", own].concat() };
+        if run.len() >= least_run && (run.len() - 1) * heading.len() > run.len() + 2 {
+            for (number, (part, rest)) in run.clone().zip(cuts[run.clone()].iter().flatten()) {
+                let text = &output.lines[number].text;
+                let opening = if number == start { [&heading, "\n "] } else { ["", " "] };
+                let line = [opening[0], opening[1], text[..part.start].trim_start(), &text[*rest..]].concat();
                 output.change(number, line);
             }
         }

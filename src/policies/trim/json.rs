@@ -1,18 +1,51 @@
 //! JSON without its padding, and arrays of like objects as columns. Every value keeps its own spelling.
 
+use super::output::{Fate, Output};
+use crate::projections::action::Kind;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::fmt;
 
+pub const NAME: &str = "json";
+pub const TABLE_START: &str = "{\"columns\":[";
 const LEAST_ROWS: usize = 4;
 /// Each level reads its text once more, so tables are looked for only near the top.
 const DEEPEST_TABLE: usize = 3;
+/// A longer value would make a line that the rule for long lines cuts.
+const LONGEST_EMBEDDED: usize = super::noise::LONGEST_LINE;
 
 pub fn compact(text: &str) -> Option<String> {
     let value: &RawValue = text.trim_start().starts_with(['{', '[']).then(|| serde_json::from_str(text).ok())??;
     let mut short = String::with_capacity(text.len() / 2);
     write(value.get(), 0, &mut short);
     Some(short)
+}
+
+/// Values among other lines, as `curl -i`, jq and scripts print them, each go on one line.
+pub fn embedded(output: &mut Output) {
+    let is_stream = output.action.kind == Kind::Other && output.text.starts_with(['{', '[']);
+    if output.action.kind != Kind::Shell && !is_stream || output.is_diff {
+        return;
+    }
+    let mut opened = None;
+    for number in 0..output.lines.len() {
+        let line = &output.lines[number];
+        match line.text.trim_end() {
+            _ if line.failure => opened = None,
+            "{" | "[" => opened = Some(number),
+            "}" | "]" => {
+                let Some(first) = opened.take() else { continue };
+                let value: String = output.lines[first..=number].iter().flat_map(|line| [&line.text, "\n"]).collect();
+                if value.len() <= LONGEST_EMBEDDED && serde_json::from_str::<&RawValue>(&value).is_ok() {
+                    let mut short = String::new();
+                    unpad(&value, &mut short);
+                    output.change(first, short);
+                    (first + 1..=number).for_each(|joined| output.omit(joined, Fate::Redundant));
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Members and elements near the top each get a line, so that a size limit can cut between them.
@@ -43,7 +76,7 @@ fn table(json: &str, short: &mut String) -> Option<()> {
     let columns: Vec<&str> = rows.first()?.0.iter().map(|(name, _)| name.get()).collect();
     let uniform = rows.iter().all(|row| row.0.iter().map(|(name, _)| name.get()).eq(columns.iter().copied()));
     (uniform && rows.len() >= LEAST_ROWS).then(|| {
-        short.extend(["{\"columns\":[", &columns.join(","), "],"]);
+        short.extend([TABLE_START, &columns.join(","), "],"]);
         list(short, "\"rows\":[\n", ",\n", "]}", rows, |short, Members(row)| {
             list(short, "[", ",", "]", row, |short, (_, value)| unpad(value.get(), short));
         });

@@ -3,9 +3,10 @@
 use super::Repeat;
 use super::failure::failures;
 use super::output::{Fate, Output};
-use crate::projections::action::Kind;
-use regex::bytes::Regex;
-use std::{borrow::Cow, sync::LazyLock};
+use super::verdict::{is_finding, verdict_lines};
+use crate::events::lines;
+use crate::projections::action::{Kind, kind_of};
+use std::borrow::Cow;
 
 pub const NAME: &str = "size limit";
 /// What the marker calls the lines that it cuts.
@@ -14,19 +15,6 @@ const HEADINGS: &[&str] = &["=== ", "diff --git ", "commit "];
 const LONGEST_OUTLINE: usize = 8000;
 /// A report's place and values are often on the lines under it.
 const EXPLAINING_LINES: usize = 2;
-
-/// A run's summary, and a linter's findings, which need not say "error". Apart, each pattern is fast: the first
-/// stops early, and the others are searches for literals in the line's lower case.
-static FINDINGS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-    let opening = r"^(?:(?:ok|OK|PASS|Ran \d+|Tests?:)\b| *(?:--> )?[\w./\\-]+\.[a-z]+[:(]\d+[:,]|[A-Z]{1,4}\d{3,4} )";
-    [opening, r"\d (?:passed|passing|problems?|warnings?)\b", "test result|build success|all checks"]
-        .map(|each| Regex::new(&format!("(?-u){each}")).expect("a valid pattern"))
-});
-
-pub fn is_finding(line: &str) -> bool {
-    let ([opening, anywhere @ ..], lower) = (&*FINDINGS, line.as_bytes().to_ascii_lowercase());
-    opening.is_match(line.as_bytes()) || anywhere.iter().any(|verdict| verdict.is_match(&lower))
-}
 
 fn is_underline(line: &str) -> bool {
     line.len() >= 3 && line.starts_with(['-', '=']) && line.trim_start_matches(['-', '=']).trim_end().is_empty()
@@ -53,11 +41,18 @@ pub fn cut(output: &mut Output) {
         return;
     }
     let is_run = matches!(output.action.kind, Kind::Check | Kind::Shell) && !output.is_diff;
+    let verdicts = if is_run { verdict_lines(output.text) } else { vec![] };
+    // A search's hits, once grouped, are no linter's findings.
+    let mut commands = output.action.script.iter().flat_map(|script| script.sources());
+    let may_lint = output.action.kind == Kind::Check || !commands.any(|words| kind_of(words) == Kind::Search);
     let is_page = output.action.kind == Kind::Other;
     // A page's outline is how the model finds what to ask for, so its room grows with the page.
     let mut heading_room = if is_page { (total / 16).clamp(head / 2, LONGEST_OUTLINE) } else { head / 2 };
     let (mut passed, mut explained_to, mut group) = (0, 0, None);
-    for (number, bytes) in sizes.into_iter().enumerate().filter(|(_, bytes)| *bytes > 0) {
+    // A finding is known by its path, which grouping may have moved.
+    let originals = lines(output.text);
+    for ((number, bytes), original) in sizes.into_iter().enumerate().zip(originals).filter(|((_, bytes), _)| *bytes > 0)
+    {
         let underlined = is_page && output.lines.get(number + 1).is_some_and(|under| is_underline(&under.text));
         let line = &mut output.lines[number];
         // On a page, "error" is mostly prose. A line that reports one says so near its start.
@@ -71,7 +66,11 @@ pub fn cut(output: &mut Output) {
                 || is_run && (text.contains("arning") || text.contains("WARN"))
         };
         let heads = !at_an_end && bytes <= heading_room && is_heading(&line.text);
-        let reports = line.failure || is_run && (number < explained_to || is_finding(&line.text));
+        let reports = line.failure
+            || is_run
+                && (number < explained_to
+                    || verdicts.binary_search(&number).is_ok()
+                    || (may_lint || line.text == original) && is_finding(original));
         passed += bytes;
         heading_room -= if heads { bytes } else { 0 };
         explained_to = if line.failure { number + 1 + EXPLAINING_LINES } else { explained_to };

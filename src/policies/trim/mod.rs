@@ -2,6 +2,7 @@
 //! compose a verdict; output of an unknown shape passes through.
 
 mod chatter;
+mod echoes;
 mod failure;
 mod git;
 mod grouping;
@@ -9,9 +10,12 @@ mod json;
 mod limit;
 mod noise;
 mod output;
+mod verdict;
 
 pub use chatter::CHATTER;
 pub use failure::failure_lines;
+pub use grouping::may_head_a_group;
+pub use verdict::verdict_lines;
 
 use crate::events::{EXPAND_TOOL, Key, MARKER};
 use crate::projections::action::{Action, Kind};
@@ -19,12 +23,14 @@ use output::Output;
 use std::{borrow::Cow, sync::Arc};
 
 /// Shorter output cannot gain what its marker costs.
-const LEAST_BYTES: usize = 400;
+const LEAST_BYTES: usize = 160;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shortened {
     pub text: Arc<str>,
     pub rules: Vec<&'static str>,
+    /// Whether it lacks something that the model may want, and is not only spelled shorter.
+    pub omits: bool,
 }
 
 /// Whether the model has made this call before.
@@ -42,34 +48,47 @@ type Recode = fn(&str) -> Option<String>;
 /// A rule that omits or changes lines.
 type Shape = fn(&mut Output);
 
-const RECODINGS: &[(&str, Recode)] =
-    &[("colour codes", noise::without_colours), ("progress bars", noise::without_overwritten), ("json", json::compact)];
+const RECODINGS: &[(&str, Recode)] = &[
+    ("colour codes", noise::without_colours),
+    ("progress bars", noise::without_overwritten),
+    (json::NAME, json::compact),
+];
 
 /// In the order in which they run. `chatter` is a table of its own, with a row for each tool.
 const SHAPES: &[(&str, Shape)] = &[
     ("git diff", git::diff),
     ("git log", git::log),
+    ("json among lines", json::embedded),
     ("chatter", chatter::omit),
     ("repeated lines", noise::repeats),
     ("repeated blocks", noise::repeated_blocks),
-    ("long lines", noise::long_lines),
+    (noise::LONG_LINES, noise::long_lines),
     ("dependencies", grouping::vendored),
+    ("diagnostics", grouping::diagnostics),
     ("search hits", grouping::hits),
     ("listing", grouping::paths),
     (limit::NAME, limit::cut),
+    // These refer to a line above, so they run once it is known to stay.
+    ("repeated warnings", echoes::warnings),
+    ("repeated hits", echoes::hits),
 ];
 
-/// The last line of a trimmed result.
-pub fn footer(call: Key, rules: &[&str]) -> String {
+/// The last line of a trimmed result. It names the way back only where there is more to get.
+pub fn footer(call: Key, Shortened { text, rules, omits }: &Shortened) -> String {
+    let way = if *omits { format!("all of it: {EXPAND_TOOL}") } else { "id".into() };
     let search = if rules.contains(&limit::NAME) { "; add a pattern to search it" } else { "" };
-    format!("{MARKER}all of it: {EXPAND_TOOL} {call}{search}]")
+    // Otherwise the model would write code for a shape that the data does not have.
+    let reshaped = rules.contains(&json::NAME) && text.contains(json::TABLE_START);
+    let shape = if reshaped { "; arrays of objects are shown as columns and rows" } else { "" };
+    format!("{MARKER}{way} {call}{search}{shape}]")
 }
 
 /// Compiles the patterns, which otherwise happens in the first request that needs them.
 pub fn warm_up() {
     failure_lines("");
     chatter::warm_up();
-    limit::is_finding("");
+    verdict_lines("");
+    verdict::is_finding("");
 }
 
 pub fn shorten(original: &str, action: &Action, repeat: Repeat) -> Option<Shortened> {

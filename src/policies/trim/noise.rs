@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 use std::fmt::Write;
 use std::iter::{once, zip};
 
-const LONGEST_LINE: usize = 1000;
+pub const LONG_LINES: &str = "long lines";
+pub const LONGEST_LINE: usize = 1000;
 /// What stays at each end of a long line, and on each side of a failure inside it.
 const LINE_END_BYTES: usize = 250;
 /// Lines that differ only in their numbers are thinned out from this many on.
@@ -149,8 +150,11 @@ pub fn long_lines(output: &mut Output) {
     let longest = if output.action.kind == Kind::Other || output.is_diff { 4 * LONGEST_LINE } else { LONGEST_LINE };
     for number in 0..output.lines.len() {
         let line = &output.lines[number].text;
-        let is_answer = line.len() <= 8 * LONGEST_LINE && (output.lines.len() <= 3 || output.lines[number].failure);
-        if line.len() <= longest || is_answer || output.repeat != Repeat::No || !output.is_shown(number) {
+        // A report says so near its start. Minified code under a stack trace only mentions errors somewhere.
+        let reports =
+            || output.lines[number].failure && failures(line).next().is_some_and(|sign| sign.start < LONGEST_LINE / 2);
+        let is_answer = || line.len() <= 8 * LONGEST_LINE && (output.lines.len() <= 3 || reports());
+        if line.len() <= longest || is_answer() || output.repeat != Repeat::No || !output.is_shown(number) {
             continue;
         }
         let end_bytes = if output.lines.len() <= 3 { 8 * LINE_END_BYTES } else { LINE_END_BYTES };

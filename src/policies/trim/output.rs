@@ -1,6 +1,6 @@
 //! A tool's output as lines that rules omit or change. Order, and the survival of failures, are kept here.
 
-use super::{Repeat, Shortened, failure_lines, limit};
+use super::{Repeat, Shortened, failure_lines, limit, noise};
 use crate::events::{MARKER, count, lines};
 use crate::projections::action::Action;
 use std::borrow::Cow;
@@ -67,7 +67,7 @@ impl<'a> Output<'a> {
         if self.rules.is_empty() {
             return None;
         }
-        let (mut text, mut cut_before) = (String::new(), false);
+        let (mut text, mut omits, mut cut_before) = (String::new(), self.rules.contains(&noise::LONG_LINES), false);
         for run in self.lines.chunk_by(|a, b| (a.fate == Fate::Shown) == (b.fate == Fate::Shown)) {
             let mut kinds: Vec<&str> = vec![];
             for line in run {
@@ -77,7 +77,10 @@ impl<'a> Output<'a> {
                     kinds.push(kind);
                 }
             }
-            // Between a page's headings, the same reason would take as much room as they do.
+            if kinds.contains(&limit::CUT) {
+ kinds = vec![limit::CUT];
+}
+// Between a page's headings, the same reason would take as much room as they do.
             let is_said = kinds == [limit::CUT] && cut_before;
             let marker = (!kinds.is_empty()).then(|| {
                 let reason = if is_said { String::new() } else { format!(": {}", kinds.join(", ")) };
@@ -87,12 +90,13 @@ impl<'a> Output<'a> {
             match marker.filter(|marker| marker.len() < kept.clone().map(|line| line.text.len() + 1).sum()) {
                 Some(marker) => {
                     text.extend([&marker, "\n"]);
+                    omits = true;
                     cut_before |= kinds.contains(&limit::CUT);
                 }
                 None => text.extend(kept.flat_map(|line| [&line.text, "\n"])),
             }
         }
         text.pop();
-        Some(Shortened { text: text.into(), rules: self.rules })
+        Some(Shortened { text: text.into(), rules: self.rules, omits })
     }
 }

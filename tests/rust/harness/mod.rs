@@ -36,3 +36,10 @@ impl Dice {
         (0..length).map(|_| char::from(ALPHABET[self.below(ALPHABET.len())])).collect()
     }
 }
+
+/// A real tool's command and output.
+pub fn fixture(name: &str) -> (String, String) {
+    let text = std::fs::read_to_string(project_file(&format!("tests/fixtures/output/{name}.txt"))).unwrap();
+    let (command, output) = text.split_once('\n').unwrap();
+    (command.trim_start_matches("$ ").into(), output.into())
+}

@@ -1,0 +1,52 @@
+//! Chooses how a result makes its first trip: shortened, pointed into the view, or both.
+
+use super::pointers::{self, Pointed};
+use super::trim::{self, Repeat, Shortened};
+use crate::projections::{Exchange, Transcript, Trimmed, View};
+use std::sync::Arc;
+
+/// Below this a trim is not worth its marker.
+const LEAST_SAVING: usize = 30;
+
+pub struct Trip {
+    pub trimmed: Trimmed,
+    /// The text that the pointers were put into, and those pointers.
+    base: Arc<str>,
+    pointed: Pointed,
+}
+
+impl Trip {
+    /// Without the expand tool, only pointers are safe. `None` where the original is as good.
+    pub fn shortest(
+        original: &Arc<str>,
+        exchange: &Exchange,
+        repeat: Repeat,
+        expandable: bool,
+        transcript: &Transcript,
+        view: &View,
+    ) -> Option<Self> {
+        let shortened = expandable.then(|| trim::shorten(original, &exchange.action, repeat)).flatten();
+        // An earlier run that went out whole, such as a failed one, matches the original and not its short form.
+        let whole = Shortened { text: original.clone(), rules: vec![], omits: false };
+        let trips = [Some(whole), shortened].into_iter().flatten().filter_map(|mut short| {
+            let pointed = pointers::point(&short.text, exchange, transcript, view);
+            short.rules.extend(pointed.is_some().then_some("read cache"));
+            let body = pointed.as_ref().map_or(&*short.text, |pointed| &pointed.text);
+            let footer = if expandable { format!("\n{}", trim::footer(exchange.key, &short)) } else { String::new() };
+            let text =
+                (body.len() + footer.len() + LEAST_SAVING <= original.len()).then(|| [body, &footer].concat())?;
+            let pointed = pointed.unwrap_or_default();
+            let pointers = pointed.runs.iter().map(|&(_, source, saved)| (source, saved)).collect();
+            Some(Self { trimmed: Trimmed { text, rules: short.rules, pointers }, base: short.text, pointed })
+        });
+        trips.min_by_key(|trip| trip.trimmed.text.len())
+    }
+
+    /// Lets later results point at the lines that this one shows.
+    pub fn remember(&self, view: &mut View, exchange: &Exchange, transcript: &Transcript) {
+        let runs = &self.pointed.runs;
+        let is_shown =
+            |line| runs.get(runs.partition_point(|(run, ..)| run.end <= line)).is_none_or(|(run, ..)| line < run.start);
+        pointers::remember(view, self.base.clone(), exchange, transcript, is_shown);
+    }
+}
