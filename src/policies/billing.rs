@@ -5,7 +5,7 @@ use crate::events::{Break, Call, EXPAND_TOOL, Event, MINUTE, Miss, Response, Usa
 use crate::projections::action::Kind;
 
 /// The expand tool's declaration, which plain Pi does not send.
-pub const DECLARATION_BYTES: f64 = 720.0;
+pub const DECLARATION_BYTES: f64 = 580.0;
 /// A shortfall in cached tokens below this is a provider's rounding, not a miss.
 const LEAST_MISS_TOKENS: u64 = 2048;
 /// No provider's cache is shorter-lived than this.

@@ -20,6 +20,7 @@ enum Tool {
     Read(usize),
     ReadPart(usize, usize, usize),
     Numbered(usize),
+    Patch(usize, usize),
     Edit(usize, usize),
     ChangeBehindItsBack(usize, usize),
     Write(usize),
@@ -49,6 +50,7 @@ fn sessions() -> impl Strategy<Value = (Vec<Happening>, u64, Mode, bool)> {
             4 => (0..3_usize).prop_map(Tool::Read),
             3 => (0..3_usize, 0..100_usize, 5..80_usize).prop_map(|(file, from, count)| Tool::ReadPart(file, from, count)),
             1 => (0..3_usize).prop_map(Tool::Numbered),
+            1 => (0..3_usize, 0..100_usize).prop_map(|(file, from)| Tool::Patch(file, from)),
             2 => (0..3_usize, 0..150_usize).prop_map(|(file, line)| Tool::Edit(file, line)),
             2 => (0..3_usize, 0..150_usize).prop_map(|(file, line)| Tool::ChangeBehindItsBack(file, line)),
             1 => (0..3_usize).prop_map(Tool::Write),
@@ -95,6 +97,12 @@ impl Files {
                 let lines: Vec<String> =
                     self.0[*file].iter().zip(1..).map(|(line, number)| format!("{number:6}\t{line}")).collect();
                 bash(&format!("cat -n {}", path(file)), &lines.join("\n"))
+            }
+            Tool::Patch(file, from) => {
+                let signs = [" ", "-", "+"].into_iter().flat_map(|sign| [sign; 14]);
+                let hunk: Vec<String> =
+                    signs.zip(&self.0[*file][*from..]).map(|(sign, line)| format!("{sign}{line}")).collect();
+                read(&format!("{serial}.patch"), &format!("@@ -{from},28 +{from},28 @@\n{}", hunk.join("\n")))
             }
             Tool::Edit(file, line) => {
                 let new = source(&format!("edit{serial}"), 12);
@@ -197,7 +205,7 @@ fn live_through((happenings, window, mode, marked): (Vec<Happening>, u64, Mode, 
 }
 
 static POINTER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^\[… lines? (?:([\d-]+) = )?(\d+)(?:-(\d+))? (?:as in|of) (?:that call|.*, (\d+) calls? back)\]$")
+    Regex::new(r"^\[… (?:added: |removed: |unchanged: )?lines? (?:([\d-]+) = )?(\d+)(?:-(\d+))? (?:as in|of) (?:that call|.*, (\d+) calls? back)\]$")
         .unwrap()
 });
 
@@ -243,11 +251,17 @@ fn follow_pointers(scene: &Scene, exchange: &Exchange, text: &str) -> String {
             continue;
         };
         back = named.or(back);
+        let signs = [("[… added", "+"), ("[… removed", "-"), ("[… unchanged", " ")];
+        let sign = signs.iter().find(|(words, _)| line.starts_with(words)).map_or("", |(_, sign)| sign);
         let source = lines_in_view(scene, &scene.transcript.exchanges[exchange.index - back.unwrap()]);
         for (own, theirs) in (first..).zip(lines) {
             let (_, line) =
                 source.iter().find(|(number, _)| *number == theirs).expect("the source's line is in the request");
-            rebuilt.push(if numbered && !line.contains('\t') { format!("{own:6}\t{line}") } else { line.clone() });
+            rebuilt.push(if numbered && !line.contains('\t') {
+                format!("{own:6}\t{line}")
+            } else {
+                format!("{sign}{line}")
+            });
         }
     }
     rebuilt.join("\n")

@@ -21,7 +21,7 @@ impl<'a> Anchors<'a> {
         let mut reports = match exchange.action.kind {
             // In a file, a line that says "error" reports nothing.
             Kind::Read => vec![],
-            Kind::Check | Kind::Shell => [failure_lines(text), verdict_lines(text), vec![last]].concat(),
+            Kind::Check | Kind::Shell => [failure_lines(text), verdict_lines(all.iter().copied()), vec![last]].concat(),
             _ => [failure_lines(text), vec![last]].concat(),
         };
         // A marker says what this result lacks.

@@ -2,6 +2,7 @@
 
 use super::output::{Fate, Output};
 use super::verdict_lines;
+use crate::events::lines;
 use crate::projections::action::Kind;
 use regex::bytes::{Regex, RegexBuilder};
 use std::{cell::LazyCell, sync::LazyLock};
@@ -22,6 +23,8 @@ pub struct Chatter {
 const PASSED: &str = "passing tests";
 /// Lines of this kind say nothing, and go without a marker.
 const PADDING: &str = "padding";
+/// Each is a verdict, so only a great many are counted, and the last stays.
+const PACKAGES: &str = "passing packages";
 const CODE: &str = "quoted code";
 const BUILD: &str = "build progress";
 const INSTALL: &str = "install progress";
@@ -43,6 +46,7 @@ pub const CHATTER: &[Chatter] = &[
     in_a_run(row("jest, vitest and node", PASSED, r" *(?:✓|✔|√) | ?PASS +\S+\.[cm]?[jt]sx?\b", "    ✓ throws an error (3 ms)")),
     in_a_run(row("tap", PASSED, r" *(?:ok \d+ - [^#]*$|# Subtest: |---\r?$|\.\.\.\r?$|duration_ms: [\d.]+\r?$|type: '(?:test|suite)'\r?$)", "ok 12 - adds")),
     row("go test", PASSED, r"=== (?:RUN|PAUSE|CONT) | *--- PASS: |\? +\t\S+\t\[no test files\]", "--- PASS: TestSum (0.00s)"),
+    row("go packages", PACKAGES, r"ok  \t\S+\t(?:\(cached\)|[\d.]+s)\r?$", "ok  \texample.com/sums\t0.003s"),
     row("cargo build", BUILD, r" +(?:Compiling|Checking|Downloading|Downloaded|Fresh|Documenting|Adding) [\w-]+ v\d", "   Compiling serde v1.0.200"),
     row("make and cmake", BUILD, r"\[ *\d+%\] (?:Building|Linking|Built target) |\[\d+/\d+\] (?:Building|Compiling|Linking) |make\[\d+\]: (?:Entering|Leaving) ", "[ 12%] Building C object a.o"),
     row("bundlers", BUILD, r"\S+\.(?:js|css|map|woff2?|ttf|svg|png) +[\d.,]+ k?i?B", "dist/assets/index-4f2a.js   12.40 kB │ gzip: 4.10 kB"),
@@ -97,11 +101,13 @@ pub fn omit(output: &mut Output) {
     found.iter().for_each(|&(_, row)| counts[row] += 1);
     // The frame under an error is part of the report.
     let has_errors = output.lines.iter().any(|line| line.failure && line.text.contains("error"));
-    let ran_tests = LazyCell::new(|| is_check || !verdict_lines(text).is_empty());
+    let last_package = found.iter().rfind(|&&(_, row)| CHATTER[row].kind == PACKAGES).map(|&(number, _)| number);
+    let ran_tests = LazyCell::new(|| is_check || !verdict_lines(lines(text)).is_empty());
     for (number, row) in found {
         let Chatter { name, kind, needs_a_run, .. } = CHATTER[row];
         let wanted = match kind {
             PADDING => false,
+            PACKAGES => counts[row] < 5 * LEAST_LINES || Some(number) == last_package,
             CODE => has_errors || counts[row] < 5 * LEAST_LINES,
             _ => counts[row] < LEAST_LINES || needs_a_run && !*ran_tests,
         };

@@ -3,7 +3,7 @@
 use super::Repeat;
 use super::output::{Fate, Output};
 use crate::projections::action::Kind;
-use std::ops::Range;
+use std::{iter::zip, ops::Range};
 
 /// grep's and rg's `path:12:text`, and `path-12-text` for context.
 pub fn hits(output: &mut Output) {
@@ -13,6 +13,9 @@ pub fn hits(output: &mut Output) {
     // Elsewhere, a line of this form is a compiler's or a test's report, which has a stricter rule.
     let searched = output.action.kind == Kind::Search;
     group(output, 2, |line, failure| {
+        if line.starts_with([' ', '\t']) {
+            return None;
+        }
         let colon = memchr::memchr(b':', line.as_bytes()).filter(|_| searched || !failure);
         let hit = colon.filter(|&at| starts_numbered(&line[at + 1..], ':') || searched && line[..at].contains('/'));
         let hit = hit.filter(|&at| is_path(&line[..at]));
@@ -123,27 +126,27 @@ fn is_spaced_path(line: &str) -> bool {
 
 /// `split` gives the part of a line that it may share, and where its own text goes on after that.
 fn group(output: &mut Output, least_run: usize, split: impl Fn(&str, bool) -> Option<(Range<usize>, usize)>) {
-    let cuts: Vec<_> = (0..output.lines.len())
-        .map(|number| {
-            output.is_shown(number).then(|| split(&output.lines[number].text, output.lines[number].failure))?
-        })
-        .collect();
-    let mut start = 0;
-    while start < cuts.len() {
-        let shared = |number: usize| cuts[number].as_ref().map(|(part, _)| &output.lines[number].text[part.clone()]);
-        let Some(heading) = shared(start).map(String::from) else {
-            start += 1;
-            continue;
-        };
-        let run = start..start + (start..cuts.len()).take_while(|&number| shared(number) == Some(&heading)).count();
-        if run.len() >= least_run && (run.len() - 1) * heading.len() > run.len() + 2 {
-            for (number, (part, rest)) in run.clone().zip(cuts[run.clone()].iter().flatten()) {
+    let (mut start, mut cuts) = (0, vec![]);
+    while start < output.lines.len() {
+        let lines = &output.lines[start..];
+        let all_cuts =
+            lines.iter().map_while(|line| (line.fate == Fate::Shown).then(|| split(&line.text, line.failure))?);
+        cuts.clear();
+        for (line, (part, rest)) in zip(lines, all_cuts) {
+            let differs = |(first, _): &(Range<usize>, usize)| lines[0].text[first.clone()] != line.text[part.clone()];
+            if cuts.first().is_some_and(differs) {
+                break;
+            }
+            cuts.push((part, rest));
+        }
+        if cuts.len() >= least_run && (cuts.len() - 1) * cuts[0].0.len() > cuts.len() + 2 {
+            for (number, (part, rest)) in zip(start.., &cuts) {
                 let text = &output.lines[number].text;
-                let opening = if number == start { [&heading, "\n "] } else { ["", " "] };
+                let opening = if number == start { [&text[part.clone()], "\n "] } else { ["", " "] };
                 let line = [opening[0], opening[1], text[..part.start].trim_start(), &text[*rest..]].concat();
                 output.change(number, line);
             }
         }
-        start = run.end;
+        start += cuts.len().max(1);
     }
 }

@@ -30,7 +30,7 @@ pub fn embedded(output: &mut Output) {
     let mut opened = None;
     for number in 0..output.lines.len() {
         let line = &output.lines[number];
-        match line.text.trim_end() {
+        match if line.text.len() <= 2 { line.text.trim_end() } else { "" } {
             _ if line.failure => opened = None,
             "{" | "[" => opened = Some(number),
             "}" | "]" => {

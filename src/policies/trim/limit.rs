@@ -1,10 +1,9 @@
 //! The size limit: what is still too large keeps its head, its tail, its headings, its verdicts and its failures.
 
 use super::Repeat;
-use super::failure::failures;
-use super::output::{Fate, Output};
+use super::failure::{failures, line_numbers};
+use super::output::{Fate, Line, Output};
 use super::verdict::{is_finding, verdict_lines};
-use crate::events::lines;
 use crate::projections::action::{Kind, kind_of};
 use std::borrow::Cow;
 
@@ -32,45 +31,66 @@ fn ends(output: &Output) -> (usize, usize) {
     }
 }
 
+/// What is known of each line of a run, from the line as the tool printed it: grouping may have moved its path.
+#[derive(Clone, Copy, PartialEq)]
+enum Weight {
+    Plain,
+    /// It stays while there is room for headings.
+    Warning,
+    Report,
+}
+
+fn weigh(output: &Output) -> Vec<Weight> {
+    let printed = |number: usize| if output.is_shown(number) { output.printed(number) } else { "" };
+    let numbers = 0..output.lines.len();
+    // A search's hits, once grouped, are no linter's findings.
+    let mut commands = output.action.script.iter().flat_map(|script| script.sources());
+    let may_lint = output.action.kind == Kind::Check || !commands.any(|words| kind_of(words) == Kind::Search);
+    let mut weights = vec![Weight::Plain; numbers.len()];
+    for sign in ["arning", "WARN"] {
+        let places = memchr::memmem::find_iter(output.text.as_bytes(), sign);
+        line_numbers(output.text, places).into_iter().for_each(|number| weights[number] = Weight::Warning);
+    }
+    let findings = numbers
+        .clone()
+        .filter(|&number| is_finding(printed(number)) && (may_lint || output.lines[number].text == printed(number)));
+    findings.chain(verdict_lines(numbers.map(printed))).for_each(|number| weights[number] = Weight::Report);
+    weights
+}
+
+fn is_heading(line: &str) -> bool {
+    line.starts_with('#') && line.trim_start_matches('#').starts_with(' ')
+        || HEADINGS.iter().any(|start| line.starts_with(start))
+}
+
 pub fn cut(output: &mut Output) {
     let (head, tail) = ends(output);
-    let sizes: Vec<usize> =
-        output.lines.iter().map(|line| if line.fate == Fate::Shown { line.text.len() + 1 } else { 0 }).collect();
-    let total: usize = sizes.iter().sum();
+    let size = |line: &Line| if line.fate == Fate::Shown { line.text.len() + 1 } else { 0 };
+    let total: usize = output.lines.iter().map(size).sum();
     if 2 * total <= 3 * (head + tail) || output.repeat != Repeat::No {
         return;
     }
     let is_run = matches!(output.action.kind, Kind::Check | Kind::Shell) && !output.is_diff;
-    let verdicts = if is_run { verdict_lines(output.text) } else { vec![] };
-    // A search's hits, once grouped, are no linter's findings.
-    let mut commands = output.action.script.iter().flat_map(|script| script.sources());
-    let may_lint = output.action.kind == Kind::Check || !commands.any(|words| kind_of(words) == Kind::Search);
+    let weights = if is_run { weigh(output) } else { vec![Weight::Plain; output.lines.len()] };
     let is_page = output.action.kind == Kind::Other;
     // A page's outline is how the model finds what to ask for, so its room grows with the page.
     let mut heading_room = if is_page { (total / 16).clamp(head / 2, LONGEST_OUTLINE) } else { head / 2 };
     let (mut passed, mut explained_to, mut group) = (0, 0, None);
-    // A finding is known by its path, which grouping may have moved.
-    let originals = lines(output.text);
-    for ((number, bytes), original) in sizes.into_iter().enumerate().zip(originals).filter(|((_, bytes), _)| *bytes > 0)
-    {
+    for (number, weight) in weights.into_iter().enumerate() {
+        let bytes = size(&output.lines[number]);
+        if bytes == 0 {
+            continue;
+        }
         let underlined = is_page && output.lines.get(number + 1).is_some_and(|under| is_underline(&under.text));
         let line = &mut output.lines[number];
         // On a page, "error" is mostly prose. A line that reports one says so near its start.
         line.failure = line.failure
             && (!is_page || bytes <= 200 || failures(&line.text).next().is_some_and(|sign| sign.start <= 60));
         let at_an_end = passed < head || passed + bytes > total - tail;
-        let is_heading = |text: &str| {
-            underlined && !text.trim().is_empty()
-                || text.starts_with('#') && text.trim_start_matches('#').starts_with(' ')
-                || HEADINGS.iter().any(|start| text.starts_with(start))
-                || is_run && (text.contains("arning") || text.contains("WARN"))
-        };
-        let heads = !at_an_end && bytes <= heading_room && is_heading(&line.text);
-        let reports = line.failure
-            || is_run
-                && (number < explained_to
-                    || verdicts.binary_search(&number).is_ok()
-                    || (may_lint || line.text == original) && is_finding(original));
+        let heads = !at_an_end
+            && bytes <= heading_room
+            && (weight == Weight::Warning || underlined && !line.text.trim().is_empty() || is_heading(&line.text));
+        let reports = line.failure || weight == Weight::Report || is_run && number < explained_to;
         passed += bytes;
         heading_room -= if heads { bytes } else { 0 };
         explained_to = if line.failure { number + 1 + EXPLAINING_LINES } else { explained_to };

@@ -87,7 +87,7 @@ pub fn footer(call: Key, Shortened { text, rules, omits }: &Shortened) -> String
 pub fn warm_up() {
     failure_lines("");
     chatter::warm_up();
-    verdict_lines("");
+    verdict_lines([""]);
     verdict::is_finding("");
 }
 

@@ -1,7 +1,7 @@
 //! A tool's output as lines that rules omit or change. Order, and the survival of failures, are kept here.
 
 use super::{Repeat, Shortened, failure_lines, limit, noise};
-use crate::events::{MARKER, count, lines};
+use crate::events::{MARKER, count, line_count, lines};
 use crate::projections::action::Action;
 use std::borrow::Cow;
 
@@ -9,6 +9,8 @@ pub struct Line<'a> {
     pub text: Cow<'a, str>,
     pub failure: bool,
     pub fate: Fate,
+    /// Where the tool's own line ends in the text.
+    end: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,10 +36,19 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(text: &'a str, action: &'a Action, repeat: Repeat, rules: Vec<&'static str>) -> Self {
-        let mut all: Vec<Line> =
-            lines(text).map(|line| Line { text: line.into(), failure: false, fate: Fate::Shown }).collect();
+        let (mut all, mut start) = (Vec::with_capacity(line_count(text) + 1), 0);
+        for line in lines(text) {
+            all.push(Line { text: line.into(), failure: false, fate: Fate::Shown, end: start + line.len() as u32 });
+            start += line.len() as u32 + 1;
+        }
         failure_lines(text).into_iter().for_each(|number| all[number].failure = true);
         Self { text, lines: all, action, repeat, is_diff: false, rule: "", rules }
+    }
+
+    /// A line as the tool printed it, before any rule changed it.
+    pub fn printed(&self, number: usize) -> &'a str {
+        let start = number.checked_sub(1).map_or(0, |above| self.lines[above].end + 1);
+        &self.text[start as usize..self.lines[number].end as usize]
     }
 
     pub fn is_shown(&self, number: usize) -> bool {
@@ -78,9 +89,9 @@ impl<'a> Output<'a> {
                 }
             }
             if kinds.contains(&limit::CUT) {
- kinds = vec![limit::CUT];
-}
-// Between a page's headings, the same reason would take as much room as they do.
+                kinds = vec![limit::CUT];
+            }
+            // Between a page's headings, the same reason would take as much room as they do.
             let is_said = kinds == [limit::CUT] && cut_before;
             let marker = (!kinds.is_empty()).then(|| {
                 let reason = if is_said { String::new() } else { format!(": {}", kinds.join(", ")) };
