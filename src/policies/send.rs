@@ -1,8 +1,8 @@
 //! The decisions around one request, other than whether to rewrite.
 
-use super::Situation;
+use super::{Scene, Situation};
 use crate::events::{Binding, Break, Event, Millis, Note, Returned, Sent};
-use crate::projections::Form;
+use crate::projections::{Form, Meter, Trip};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request {
@@ -35,11 +35,21 @@ pub fn stop(Situation { state, .. }: Situation, _: &Request) -> Vec<Event> {
 /// Takes reasoning out of the view where the provider would reject it, since what it followed has changed.
 pub fn unbind_reasoning(Situation { state, scene, .. }: Situation, _: &Request) -> Vec<Event> {
     let (meter, items) = (&state.meter, &scene.transcript.items);
-    let changed = meter.rewritten || meter.disturbed == Some(Break::Compaction);
+    let changed = meter.rewritten || meter.disturbed == Some(Break::Compaction) || is_reworded(meter, scene);
     let stale = meter.binding() == Binding::Rejected && changed || meter.reasoning_refused;
     let newest = items.iter().rfind(|item| item.message.answer().is_some()).map(|item| item.message.at);
     let through = newest.filter(|&at| stale && state.layout.reasoning_dropped_through < Some(at));
     through.map(|through| Event::Noted(Note::DropReasoning { through })).into_iter().collect()
+}
+
+/// Whether the messages of the last request now come out otherwise, as they do after an upgrade that trims better.
+fn is_reworded(meter: &Meter, Scene { transcript, view, .. }: &Scene) -> bool {
+    meter.sent.as_ref().filter(|_| meter.disturbed.is_none()).is_some_and(|Trip { sent, .. }| {
+        let (before, since) = transcript.items.split_at((sent.messages as usize).min(transcript.items.len()));
+        let added: usize = view.sizes[view.sizes.len() - since.len()..].iter().sum();
+        before.last().is_some_and(|last| last.held as u64 == sent.held_bytes)
+            && (view.bytes - added) as u64 != sent.sent_bytes
+    })
 }
 
 /// A route that was not known to bind reasoning may say so itself.

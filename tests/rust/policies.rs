@@ -204,6 +204,28 @@ fn bound_reasoning_and_the_users_limits_put_a_rewrite_off() {
 }
 
 #[test]
+fn reasoning_is_taken_out_where_another_version_sent_the_history_in_other_words() {
+    let drops_after = |reasoning: Binding, other_bytes: u64| {
+        let mut world = World::new(Model { reasoning, ..model(1_000_000) }, Settings::default());
+        for name in ["a", "b", "a", "c"] {
+            world.step(&[new_file(name)]);
+        }
+        for record in &mut world.log {
+            if let Event::ContextSent(sent) = &mut record.event {
+                sent.sent_bytes += other_bytes;
+            }
+        }
+        world.restart(true);
+        let events = [world.step(&[new_file("d")]), world.request()].concat();
+        events.iter().filter(|event| matches!(event, Event::Noted(Note::DropReasoning { .. }))).count()
+    };
+    assert_eq!(
+        [drops_after(Binding::Rejected, 31), drops_after(Binding::Rejected, 0), drops_after(Binding::Dropped, 31)],
+        [1, 0, 0]
+    );
+}
+
+#[test]
 fn token_sizes_follow_the_reported_usage() {
     let mut world = world();
     world.request();
