@@ -16,7 +16,7 @@ pub struct Trip {
 }
 
 impl Trip {
-    /// Without the expand tool, only pointers are safe. `None` where the original is as good.
+    /// Without the expand tool, only exact pointers are safe. `None` where the original is as good.
     pub fn shortest(
         original: &Arc<str>,
         exchange: &Exchange,
@@ -29,7 +29,7 @@ impl Trip {
         // An earlier run that went out whole, such as a failed one, matches the original and not its short form.
         let whole = Shortened { text: original.clone(), rules: vec![], omits: false };
         let trips = [Some(whole), shortened].into_iter().flatten().filter_map(|mut short| {
-            let pointed = pointers::point(&short.text, exchange, transcript, view);
+            let pointed = pointers::point(&short.text, exchange, expandable, transcript, view);
             short.rules.extend(pointed.is_some().then_some("read cache"));
             let body = pointed.as_ref().map_or(&*short.text, |pointed| &pointed.text);
             let footer = if expandable { format!("\n{}", trim::footer(exchange.key, &short)) } else { String::new() };

@@ -37,6 +37,21 @@ fn a_check_that_differs_only_in_its_timings_says_so() {
 }
 
 #[test]
+fn pitfall_22_timings_stay_without_the_expand_tool() {
+    let ((command, first), (_, second)) = (fixture("workspaces"), fixture("workspaces-again"));
+    let mut world = World { expandable: false, ..World::new(model(100_000_000), Settings::default()) };
+    for step in [bash(&command, &first), bash("true", ""), bash(&command, &second)] {
+        world.step(&[step]);
+    }
+    world.request();
+    let sent = world.results()[2].text().unwrap_or(&second);
+    assert!(
+        second.lines().all(|line| first.contains(line) || sent.contains(line)) && !sent.contains("timings"),
+        "{sent}"
+    );
+}
+
+#[test]
 fn timings_stay_where_they_are_the_answer() {
     let run =
         |took: u64| (0..9).map(|step| format!("{} finished in {took}ms\n", log(step, 1).trim())).collect::<String>();

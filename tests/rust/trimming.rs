@@ -185,12 +185,12 @@ fn a_pages_rules_and_ticks_are_not_passing_tests() {
 }
 
 #[test]
-fn a_long_line_stays_whole_where_it_opens_with_a_failure() {
+fn a_long_failure_stays_whole_and_minified_source_above_it_does_not() {
     let code: String = (0..200).map(|name| format!("var {}=1;", Dice(name).letters(9))).collect();
-    let sent = |line: &str| sent(bash("./run", &format!("a\nb\nc\n{line}\nend")));
-    assert!(sent(&format!("error: {code}")).contains(&code));
-    let minified = sent(&format!("{code}throw new Error(why);{code}"));
-    assert!(minified.len() < 1200 && minified.contains("throw new Error(why)"), "{minified}");
+    let line = format!("{code}throw new Error(why);{code}");
+    assert!(sent(bash("./run", &format!("a\nb\nc\n{line}\nend"))).contains(&line));
+    let short = sent(bash("./run", &format!("/app/bundle.cjs:2\n{line}\n     ^\n\nError: why")));
+    assert!(short.len() < 1200 && short.contains("throw new Error(why)") && short.contains("\nError: why"), "{short}");
 }
 
 #[test]

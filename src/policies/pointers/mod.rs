@@ -34,12 +34,19 @@ pub fn remember(
     view.cache.add(exchange.index, text, shown);
 }
 
-pub fn point(text: &str, exchange: &Exchange, transcript: &Transcript, view: &View) -> Option<Pointed> {
+/// Timings are left out only where they are `expandable`.
+pub fn point(
+    text: &str,
+    exchange: &Exchange,
+    expandable: bool,
+    transcript: &Transcript,
+    view: &View,
+) -> Option<Pointed> {
     if text.len() <= LEAST_SAVING {
         return None;
     }
     let all: Vec<&str> = lines(text).collect();
-    let untimed = without_timings(text, exchange, transcript);
+    let untimed = expandable.then(|| without_timings(text, exchange, transcript)).flatten();
     let search = Search::new(&all, untimed.as_deref(), exchange, view);
     let anchors = Anchors::new(text, &all, exchange, transcript);
     let mut pointed = Pointed::default();

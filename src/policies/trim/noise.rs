@@ -144,15 +144,21 @@ pub fn repeated_blocks(output: &mut Output) {
     }
 }
 
+/// Node quotes the line that threw between its place and a caret, even if that is a whole minified file.
+fn is_quoted_source(output: &Output, number: usize) -> bool {
+    let place = number.checked_sub(1).and_then(|above| output.lines[above].text.trim_end().rsplit_once("js:"));
+    let under = output.lines.get(number + 1).map(|line| &line.text);
+    place.is_some_and(|(_, line)| line.parse::<u32>().is_ok())
+        && under.is_some_and(|under| under.trim_matches([' ', '^', '\r']).is_empty())
+}
+
 /// Keeps the ends of a very long line, and the text around each failure in it.
 pub fn long_lines(output: &mut Output) {
     // A paragraph of a page is a long line too, and as much worth reading as any other.
     let longest = if output.action.kind == Kind::Other || output.is_diff { 4 * LONGEST_LINE } else { LONGEST_LINE };
     for number in 0..output.lines.len() {
         let line = &output.lines[number].text;
-        // A report says so near its start. Minified code under a stack trace only mentions errors somewhere.
-        let reports =
-            || output.lines[number].failure && failures(line).next().is_some_and(|sign| sign.start < LONGEST_LINE / 2);
+        let reports = || output.lines[number].failure && !is_quoted_source(output, number);
         let is_answer = || line.len() <= 8 * LONGEST_LINE && (output.lines.len() <= 3 || reports());
         if line.len() <= longest || is_answer() || output.repeat != Repeat::No || !output.is_shown(number) {
             continue;

@@ -17,6 +17,7 @@ pub struct World {
     pub log: Vec<Record>,
     pub warmed_at: Option<Millis>,
     pub moved: bool,
+    pub expandable: bool,
 }
 
 pub fn model(window: u64) -> Model {
@@ -34,7 +35,15 @@ impl World {
     pub fn new(model: Model, settings: Settings) -> Self {
         let mut script = Script::new("world");
         script.user("Do the work.");
-        Self { script, engine: Engine::new("/work/app", settings), model, log: vec![], warmed_at: None, moved: false }
+        Self {
+            script,
+            engine: Engine::new("/work/app", settings),
+            model,
+            log: vec![],
+            warmed_at: None,
+            moved: false,
+            expandable: true,
+        }
     }
 
     pub fn session(&self) -> Session {
@@ -67,9 +76,11 @@ impl World {
         if backstop::headroom(&self.engine.situation(self.script.now)).is_some_and(|room| room < 0.0) {
             self.compact(true);
         }
-        for record in
-            self.engine.request(self.script.now, OPTIMISED, &Request { expandable: true, warmed_at: self.warmed_at })
-        {
+        for record in self.engine.request(
+            self.script.now,
+            OPTIMISED,
+            &Request { expandable: self.expandable, warmed_at: self.warmed_at },
+        ) {
             if let Event::Noted(note) = &record.event {
                 self.script.entry(json!({ "type": "custom", "customType": NOTE_TYPE, "data": note }));
             }
