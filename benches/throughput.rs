@@ -2,11 +2,10 @@
 
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use serde_json::json;
-use std::time::Duration;
-use token_optimizer::events::{Call, Redact};
-use token_optimizer::policies::redact::Redactor;
-use token_optimizer::policies::trim::{Repeat, shorten};
-use token_optimizer::projections::action::Action;
+use std::{sync::Arc, time::Duration};
+use token_optimizer::events::{Answer, Body, Call, Message, Redact};
+use token_optimizer::policies::{redact::Redactor, shortest::Trip, trim::Repeat};
+use token_optimizer::projections::{Transcript, View};
 
 fn inputs() -> Vec<(&'static str, &'static str, String)> {
     let fixture = |name: &str| std::fs::read_to_string(format!("tests/fixtures/output/{name}.txt")).unwrap();
@@ -29,13 +28,16 @@ fn throughput(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("text");
     group.sample_size(10).warm_up_time(Duration::from_millis(100)).measurement_time(Duration::from_millis(400));
     for (name, command, piece) in inputs() {
-        let action = Action::of(&Call::new(String::new(), "bash".into(), json!({ "command": command })), "/p");
+        let call = Call::new(String::new(), "bash".into(), json!({ "command": command }));
+        let (mut transcript, view) = (Transcript::new("/p"), View::default());
+        let body = Body::Answer(Answer { calls: vec![call], ..Answer::default() });
+        transcript.push(Arc::new(Message { at: 0, body, restored: false }));
         for bytes in [50 << 10, 5 << 20] {
             let text = piece.repeat(bytes / piece.len() + 1);
-            let text = &text[..text.floor_char_boundary(bytes)];
+            let text: &Arc<str> = &text[..text.floor_char_boundary(bytes)].into();
             group.throughput(Throughput::Bytes(text.len() as u64));
             group.bench_function(BenchmarkId::new(format!("trim {name}"), bytes), |run| {
-                run.iter(|| shorten(text, &action, Repeat::No))
+                run.iter(|| Trip::shortest(text, &transcript.exchanges[0], Repeat::No, true, &transcript, &view))
             });
             group.bench_function(BenchmarkId::new(format!("redact {name}"), bytes), |run| {
                 run.iter(|| Redactor::default().redact(text).len())

@@ -20,7 +20,7 @@ pub mod redact;
 pub mod retention;
 mod scene;
 pub mod send;
-mod shortest;
+pub mod shortest;
 mod supersede;
 pub mod thresholds;
 pub mod trim;

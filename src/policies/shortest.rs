@@ -27,8 +27,11 @@ impl Trip {
     ) -> Option<Self> {
         let shortened = expandable.then(|| trim::shorten(original, &exchange.action, repeat)).flatten();
         // An earlier run that went out whole, such as a failed one, matches the original and not its short form.
-        let whole = Shortened { text: original.clone(), rules: vec![], omits: false };
-        let trips = [Some(whole), shortened].into_iter().flatten().filter_map(|mut short| {
+        let ran_before = transcript.earlier(exchange, exchange.signature).next().is_some();
+        let may_be_shorter =
+            ran_before || shortened.as_ref().is_none_or(|short| original.len() <= 3 * short.text.len());
+        let whole = may_be_shorter.then(|| Shortened { text: original.clone(), rules: vec![], omits: false });
+        let trips = [whole, shortened].into_iter().flatten().filter_map(|mut short| {
             let pointed = pointers::point(&short.text, exchange, expandable, transcript, view);
             short.rules.extend(pointed.is_some().then_some("read cache"));
             let body = pointed.as_ref().map_or(&*short.text, |pointed| &pointed.text);

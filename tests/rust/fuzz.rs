@@ -1,12 +1,14 @@
 //! Mutates real input for the protocol, the session reader and the trimmers. `FUZZ_ROUNDS` runs it for longer.
 
 use crate::harness::home::{Home, files_under};
+use crate::harness::script::bash;
+use crate::harness::world::{World, model};
 use crate::harness::{Dice, project_file};
 use crate::replays::busy_session;
 use serde_json::{Value, json};
 use std::io::Write;
 use std::process::Stdio;
-use token_optimizer::events::{Call, Redact};
+use token_optimizer::events::{Call, Redact, Settings};
 use token_optimizer::pi::{Charges, Session, decode};
 use token_optimizer::policies::redact::Redactor;
 use token_optimizer::policies::trim::{self, Repeat};
@@ -82,10 +84,14 @@ fn twist(value: &mut Value, dice: &mut Dice) {
     *value = others[dice.below(others.len())].clone();
 }
 
+fn real_output() -> Vec<String> {
+    let fixtures = files_under(&project_file("tests/fixtures/output"));
+    fixtures.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect()
+}
+
 #[test]
 fn the_trimmers_and_the_redactor_take_anything() {
-    let fixtures = files_under(&project_file("tests/fixtures/output"));
-    let texts: Vec<String> = fixtures.iter().map(|file| std::fs::read_to_string(file).unwrap()).collect();
+    let texts = real_output();
     let mut dice = Dice(11);
     for _ in 0..rounds(3000) {
         let (command, output) = texts[dice.below(texts.len())].split_once('\n').unwrap();
@@ -94,6 +100,23 @@ fn the_trimmers_and_the_redactor_take_anything() {
         let action = Action::of(&Call::new(String::new(), tool.into(), json!({ "command": command })), "/p");
         assert!(trim::shorten(&output, &action, Repeat::No).is_none_or(|short| short.text.len() < output.len()));
         assert!(Redactor::default().redact(&output).is_empty() == output.is_empty());
+    }
+}
+
+#[test]
+fn the_pointers_take_any_change_of_what_is_in_view() {
+    let texts = real_output();
+    let mut dice = Dice(17);
+    for _ in 0..rounds(200) {
+        let (command, output) = texts[dice.below(texts.len())].split_once('\n').unwrap();
+        let mut world = World::new(model(100_000_000), Settings::default());
+        world.step(&[bash("cat earlier", output), bash(&command[2..], &mutate(output, &mut dice))]);
+        let sign = ["", "+", " ", "1:"][dice.below(4)];
+        let changed = mutate(&format!("@@ -1 +1 @@\n{output}").replace('\n', &format!("\n{sign}")), &mut dice);
+        world.step(&[bash("true", "")]);
+        world.step(&[bash(&command[2..], &changed)]);
+        world.request();
+        assert!(world.results()[3].text().is_none_or(|sent| sent.len() < changed.len()));
     }
 }
 

@@ -8,7 +8,7 @@ use crate::events::lines;
 use crate::projections::{Exchange, Transcript, View};
 use anchors::Anchors;
 use likeness::{Search, without_timings};
-use std::{ops::Range, sync::Arc};
+use std::{cell::LazyCell, ops::Range, sync::Arc};
 
 /// A pointer must save this much to be worth the model's trouble. Smaller ones turn a result into a patchwork.
 const LEAST_SAVING: usize = 80;
@@ -48,11 +48,12 @@ pub fn point(
     let all: Vec<&str> = lines(text).collect();
     let untimed = expandable.then(|| without_timings(text, exchange, transcript)).flatten();
     let search = Search::new(&all, untimed.as_deref(), exchange, view);
-    let anchors = Anchors::new(text, &all, exchange, transcript);
+    // Most results are new, and never need them.
+    let anchors = LazyCell::new(|| Anchors::new(text, &all, exchange, transcript));
     let mut pointed = Pointed::default();
     let (mut at, mut copied) = (0, 0);
     while at < all.len() {
-        let found = search.longest(anchors.reach(at));
+        let found = search.longest(at..all.len().min(at + 2)).and_then(|_| search.longest(anchors.reach(at)));
         let Some((found, run)) = found.as_ref().and_then(|found| Some((found, anchors.inside(found)?))) else {
             at += found.map_or(1, |found| found.lines.len().saturating_sub(1).max(1));
             continue;
