@@ -4,7 +4,7 @@ use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_m
 use serde_json::json;
 use std::{sync::Arc, time::Duration};
 use token_optimizer::events::{Answer, Body, Call, Message, Redact};
-use token_optimizer::policies::{redact::Redactor, shortest::Trip, trim::Repeat};
+use token_optimizer::policies::{redact::Redactor, shortest::FirstTrip, trim::Repeat};
 use token_optimizer::projections::{Transcript, View};
 
 fn inputs() -> Vec<(&'static str, &'static str, String)> {
@@ -37,7 +37,7 @@ fn throughput(criterion: &mut Criterion) {
             let text: &Arc<str> = &text[..text.floor_char_boundary(bytes)].into();
             group.throughput(Throughput::Bytes(text.len() as u64));
             group.bench_function(BenchmarkId::new(format!("trim {name}"), bytes), |run| {
-                run.iter(|| Trip::shortest(text, &transcript.exchanges[0], Repeat::No, true, &transcript, &view))
+                run.iter(|| FirstTrip::shortest(text, &transcript.exchanges[0], Repeat::No, true, &transcript, &view))
             });
             group.bench_function(BenchmarkId::new(format!("redact {name}"), bytes), |run| {
                 run.iter(|| Redactor::default().redact(text).len())

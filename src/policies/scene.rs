@@ -4,7 +4,7 @@
 //! the same after a restart, and has its pointers filled in again whenever a rewrite takes their source.
 
 use super::protect::{Protection, Shield};
-use super::shortest::Trip;
+use super::shortest::FirstTrip;
 use super::trim::Repeat;
 use super::{advice, clear, digest, pointers, supersede};
 use crate::events::{Body, MARKER, Message, Rules, ToolResult};
@@ -173,9 +173,9 @@ impl Scene {
             pointers::remember(
                 &mut self.view,
                 result.text.clone(),
+                &[],
                 &self.transcript.exchanges[exchange],
                 &self.transcript,
-                |_| true,
             );
             return guidance.map_or(Form::Whole, |line| Form::Trimmed(Box::new(with(line))));
         }
@@ -191,13 +191,13 @@ impl Scene {
             !wanted_whole && shield.protection(exchange, transcript) == Protection::None
         });
         let trip = shield.and_then(|shield| {
-            Trip::shortest(&result.text, exchange, repeat, shield.rules.expandable, transcript, &self.view)
+            FirstTrip::shortest(&result.text, exchange, repeat, shield.rules.expandable, transcript, &self.view)
         });
         let Some(trip) = trip else {
-            pointers::remember(&mut self.view, result.text.clone(), exchange, transcript, |_| true);
+            pointers::remember(&mut self.view, result.text.clone(), &[], exchange, transcript);
             return Form::Whole;
         };
-        trip.remember(&mut self.view, exchange, transcript);
+        pointers::remember(&mut self.view, trip.base, &trip.runs, exchange, transcript);
         Form::Trimmed(Box::new(trip.trimmed))
     }
 

@@ -35,8 +35,8 @@ pub fn stop(Situation { state, .. }: Situation, _: &Request) -> Vec<Event> {
 /// Takes reasoning out of the view where the provider would reject it, since what it followed has changed.
 pub fn unbind_reasoning(Situation { state, scene, .. }: Situation, _: &Request) -> Vec<Event> {
     let (meter, items) = (&state.meter, &scene.transcript.items);
-    let changed = meter.rewritten || meter.disturbed == Some(Break::Compaction) || is_reworded(meter, scene);
-    let stale = meter.binding() == Binding::Rejected && changed || meter.reasoning_refused;
+    let changed = || meter.rewritten || meter.disturbed == Some(Break::Compaction) || is_reworded(meter, scene);
+    let stale = meter.binding() == Binding::Rejected && changed() || meter.reasoning_refused;
     let newest = items.iter().rfind(|item| item.message.answer().is_some()).map(|item| item.message.at);
     let through = newest.filter(|&at| stale && state.layout.reasoning_dropped_through < Some(at));
     through.map(|through| Event::Noted(Note::DropReasoning { through })).into_iter().collect()

@@ -1,6 +1,6 @@
 //! Chooses how a result makes its first trip: shortened, pointed into the view, or both.
 
-use super::pointers::{self, Pointed};
+use super::pointers::{self, Run};
 use super::trim::{self, Repeat, Shortened};
 use crate::projections::{Exchange, Transcript, Trimmed, View};
 use std::sync::Arc;
@@ -8,14 +8,14 @@ use std::sync::Arc;
 /// Below this a trim is not worth its marker.
 const LEAST_SAVING: usize = 30;
 
-pub struct Trip {
+pub struct FirstTrip {
     pub trimmed: Trimmed,
     /// The text that the pointers were put into, and those pointers.
-    base: Arc<str>,
-    pointed: Pointed,
+    pub base: Arc<str>,
+    pub runs: Vec<Run>,
 }
 
-impl Trip {
+impl FirstTrip {
     /// Without the expand tool, only exact pointers are safe. `None` where the original is as good.
     pub fn shortest(
         original: &Arc<str>,
@@ -38,18 +38,10 @@ impl Trip {
             let footer = if expandable { format!("\n{}", trim::footer(exchange.key, &short)) } else { String::new() };
             let text =
                 (body.len() + footer.len() + LEAST_SAVING <= original.len()).then(|| [body, &footer].concat())?;
-            let pointed = pointed.unwrap_or_default();
-            let pointers = pointed.runs.iter().map(|&(_, source, saved)| (source, saved)).collect();
-            Some(Self { trimmed: Trimmed { text, rules: short.rules, pointers }, base: short.text, pointed })
+            let runs = pointed.unwrap_or_default().runs;
+            let pointers = runs.iter().map(|&(_, source, saved)| (source, saved)).collect();
+            Some(Self { trimmed: Trimmed { text, rules: short.rules, pointers }, base: short.text, runs })
         });
         trips.min_by_key(|trip| trip.trimmed.text.len())
-    }
-
-    /// Lets later results point at the lines that this one shows.
-    pub fn remember(&self, view: &mut View, exchange: &Exchange, transcript: &Transcript) {
-        let runs = &self.pointed.runs;
-        let is_shown =
-            |line| runs.get(runs.partition_point(|(run, ..)| run.end <= line)).is_none_or(|(run, ..)| line < run.start);
-        pointers::remember(view, self.base.clone(), exchange, transcript, is_shown);
     }
 }

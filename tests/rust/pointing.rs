@@ -1,6 +1,6 @@
 //! What a pointer into the view may stand for, and what stays beside it.
 
-use crate::harness::script::{Step, bash, read, source};
+use crate::harness::script::{Step, bash, log, read, source};
 use crate::harness::world::{World, model};
 use crate::harness::{Dice, fixture, seeded, snapshot};
 use proptest::prelude::*;
@@ -20,13 +20,7 @@ fn session(steps: &[Step]) -> World {
 }
 
 fn last_sent(steps: &[Step]) -> String {
-    let scene = session(steps).engine.scene;
-    scene.view.result_text(scene.transcript.items.len() - 1, &scene.transcript).unwrap().into()
-}
-
-fn log(seed: u64, lines: usize) -> String {
-    let mut dice = Dice(seed);
-    (0..lines).map(|_| format!("step {} of the long way round\n", dice.letters(20))).collect()
+    session(steps).last_sent()
 }
 
 #[test]

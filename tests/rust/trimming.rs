@@ -1,7 +1,7 @@
 //! Trimming, on real tools' output (tests/fixtures/output) and on generated output.
 
 use crate::harness::home::files_under;
-use crate::harness::script::{Step, bash};
+use crate::harness::script::{Step, bash, log};
 use crate::harness::world::{World, model};
 use crate::harness::{Dice, fixture, project_file, seeded, snapshot};
 use proptest::prelude::*;
@@ -13,17 +13,11 @@ fn sent_with(settings: Settings, step: Step) -> String {
     let mut world = World::new(model(100_000_000), settings);
     world.step(&[step]);
     world.request();
-    let scene = &world.engine.scene;
-    scene.view.result_text(scene.transcript.items.len() - 1, &scene.transcript).unwrap().into()
+    world.last_sent()
 }
 
 fn sent(step: Step) -> String {
     sent_with(Settings::default(), step)
-}
-
-fn noise(lines: usize) -> String {
-    let mut dice = Dice(2);
-    (0..lines).map(|_| format!("step {} of the long way round\n", dice.letters(20))).collect()
 }
 
 #[test]
@@ -75,13 +69,13 @@ fn pitfalls_3_and_4_failures_and_verdicts_survive_behind_a_pipe() {
         "Found 3 PROBLEMS",
         "a.py:3:1: F401 unused",
     ] {
-        assert!(sent(bash("./check | cat", &format!("{}{verdict}\n{table}", noise(200)))).contains(verdict));
+        assert!(sent(bash("./check | cat", &format!("{}{verdict}\n{table}", log(2, 200)))).contains(verdict));
     }
 }
 
 #[test]
-fn what_is_small_failed_exact_or_exempt_goes_out_whole() {
-    let long = noise(400);
+fn pitfall_17_what_is_small_failed_exact_or_exempt_goes_out_whole() {
+    let long = log(2, 400);
     let whole = [
         bash("echo", &"\x1b[1mx\x1b[0m".repeat(7)),
         ("bash", json!({ "command": "make" }), Err(long.clone())),
@@ -195,7 +189,7 @@ fn a_long_failure_stays_whole_and_minified_source_above_it_does_not() {
 
 #[test]
 fn a_file_that_is_searched_or_changed_in_place_is_not_a_read() {
-    let long = noise(800);
+    let long = log(2, 800);
     assert!(sent(bash("tail -800 app.log | rg step", &long)).len() < long.len() / 3);
     assert!(sent(bash("sed -i s/a/b/ a.rs && cargo test", &long)).len() < long.len() / 3);
     assert_eq!(sent(bash("cat app.log | head -800 | cut -c1-200", &long)), long);

@@ -13,23 +13,21 @@ use std::{cell::LazyCell, ops::Range, sync::Arc};
 /// A pointer must save this much to be worth the model's trouble. Smaller ones turn a result into a patchwork.
 const LEAST_SAVING: usize = 80;
 
+/// A pointer's lines, counted from 0, with the source exchange and the bytes saved.
+pub type Run = (Range<usize>, usize, usize);
+
 #[derive(Debug, Default)]
 pub struct Pointed {
     pub text: String,
-    /// The replaced lines, counted from 0, with the source exchange and the bytes saved.
-    pub runs: Vec<(Range<usize>, usize, usize)>,
+    pub runs: Vec<Run>,
 }
 
-/// Lets later results point at this one. `shown` tells, by line, whether the view holds that line unchanged.
-pub fn remember(
-    view: &mut View,
-    text: Arc<str>,
-    exchange: &Exchange,
-    transcript: &Transcript,
-    shown: impl Fn(usize) -> bool,
-) {
+/// Lets later results point at the lines of `text` that went out as they are, which is all but `runs`.
+pub fn remember(view: &mut View, text: Arc<str>, runs: &[Run], exchange: &Exchange, transcript: &Transcript) {
+    let shown =
+        |line| runs.get(runs.partition_point(|(run, ..)| run.end <= line)).is_none_or(|(run, ..)| line < run.start);
     if let Some(untimed) = without_timings(&text, exchange, transcript) {
-        view.untimed.add(exchange.index, untimed.into(), &shown);
+        view.untimed.add(exchange.index, untimed.into(), shown);
     }
     view.cache.add(exchange.index, text, shown);
 }

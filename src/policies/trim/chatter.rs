@@ -86,7 +86,7 @@ pub fn omit(output: &mut Output) {
     // What the model filtered for is what it wants.
     let filters = |words: &Vec<String>| matches!(&*words[0], "grep" | "rg" | "egrep" | "awk");
     let script = output.action.script.as_ref().filter(|script| !script.pipelines.iter().flatten().any(filters));
-    if script.is_none() || output.is_diff || !matches!(output.action.kind, Kind::Check | Kind::Shell) {
+    if script.is_none() || !output.is_run() {
         return;
     }
     let (text, is_check) = (output.text, output.action.kind == Kind::Check);

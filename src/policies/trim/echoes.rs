@@ -1,5 +1,6 @@
 //! Lines that say the same of different places keep their place, and say it once.
 
+use super::grouping::starts_numbered;
 use super::output::Output;
 use crate::events::MARKER;
 use crate::projections::action::Kind;
@@ -10,10 +11,7 @@ const LEAST_BYTES: usize = 20;
 pub fn warnings(output: &mut Output) {
     const SIGN: &str = "Warning: ";
     let sign = memchr::memmem::Finder::new(SIGN);
-    if matches!(output.action.kind, Kind::Check | Kind::Shell)
-        && !output.is_diff
-        && sign.find(output.text.as_bytes()).is_some()
-    {
+    if output.is_run() && sign.find(output.text.as_bytes()).is_some() {
         say_once(output, "as the warning above", |line| sign.find(line.as_bytes()).map(|at| at + SIGN.len()), true);
     }
 }
@@ -23,8 +21,7 @@ pub fn hits(output: &mut Output) {
     if output.action.kind == Kind::Search {
         let after_number = |line: &str| {
             let hit = line.rsplit('\n').next()?.trim_start_matches(' ');
-            let text = hit.trim_start_matches(|c: char| c.is_ascii_digit());
-            (text.len() < hit.len() && text.starts_with(':')).then(|| line.len() - text.len() + 1)
+            hit.split_once(':').filter(|_| starts_numbered(hit, ':')).map(|(_, text)| line.len() - text.len())
         };
         say_once(output, "the same", after_number, false);
     }

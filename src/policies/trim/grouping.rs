@@ -102,7 +102,7 @@ fn after_count(line: &str) -> &str {
     counted.filter(|(count, _)| count.parse::<u64>().is_ok()).map_or(line, |(_, path)| path)
 }
 
-fn starts_numbered(text: &str, separator: char) -> bool {
+pub fn starts_numbered(text: &str, separator: char) -> bool {
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
     rest.len() < text.len() && rest.starts_with(separator)
 }

@@ -70,7 +70,7 @@ pub fn cut(output: &mut Output) {
     if 2 * total <= 3 * (head + tail) || output.repeat != Repeat::No {
         return;
     }
-    let is_run = matches!(output.action.kind, Kind::Check | Kind::Shell) && !output.is_diff;
+    let is_run = output.is_run();
     let weights = if is_run { weigh(output) } else { vec![Weight::Plain; output.lines.len()] };
     let is_page = output.action.kind == Kind::Other;
     // A page's outline is how the model finds what to ask for, so its room grows with the page.

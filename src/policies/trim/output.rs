@@ -2,7 +2,7 @@
 
 use super::{Repeat, Shortened, failure_lines, limit, noise};
 use crate::events::{MARKER, count, line_count, lines};
-use crate::projections::action::Action;
+use crate::projections::action::{Action, Kind};
 use std::borrow::Cow;
 
 pub struct Line<'a> {
@@ -49,6 +49,11 @@ impl<'a> Output<'a> {
     pub fn printed(&self, number: usize) -> &'a str {
         let start = number.checked_sub(1).map_or(0, |above| self.lines[above].end + 1);
         &self.text[start as usize..self.lines[number].end as usize]
+    }
+
+    /// Whether it is what a program said of its own work, and not hits, names, a page or a diff.
+    pub fn is_run(&self) -> bool {
+        matches!(self.action.kind, Kind::Check | Kind::Shell) && !self.is_diff
     }
 
     pub fn is_shown(&self, number: usize) -> bool {

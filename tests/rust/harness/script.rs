@@ -1,5 +1,6 @@
 //! Writes a Pi session file, entry by entry.
 
+use super::Dice;
 use serde_json::{Value, json};
 
 pub const START: u64 = 1_780_000_000_000;
@@ -24,6 +25,12 @@ pub type Step = (&'static str, Value, Result<String, String>);
 /// Source text that shares no line with that of another name.
 pub fn source(name: &str, lines: usize) -> String {
     (0..lines).map(|line| format!("export const {name}_OUT_{line} = compute(\"{name}\", {});\n", line * 7919)).collect()
+}
+
+/// Output with no shape, and no line twice.
+pub fn log(seed: u64, lines: usize) -> String {
+    let mut dice = Dice(seed);
+    (0..lines).map(|_| format!("step {} of the long way round\n", dice.letters(20))).collect()
 }
 
 pub fn read(path: &str, text: &str) -> Step {

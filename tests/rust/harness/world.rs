@@ -133,6 +133,12 @@ impl World {
             Engine { state: engine::fold(&self.log), ..Engine::new("/work/app", self.engine.settings.clone()) };
     }
 
+    /// The newest result, as the model sees it.
+    pub fn last_sent(&self) -> String {
+        let scene = &self.engine.scene;
+        scene.view.result_text(scene.transcript.items.len() - 1, &scene.transcript).unwrap().into()
+    }
+
     /// The form of each call's result, in order.
     pub fn results(&self) -> Vec<&Form> {
         let scene = &self.engine.scene;
