@@ -170,6 +170,12 @@ fn a_compilers_reports_keep_their_place_and_words_behind_a_shared_path() {
 }
 
 #[test]
+fn a_verdict_inside_json_survives_the_size_limit() {
+    let output = format!("{}{{\n  \"summary\": \"412 passed\"\n}}\n{}", log(1, 200), log(2, 200));
+    assert!(sent(bash("./check", &output)).contains("412 passed"));
+}
+
+#[test]
 fn a_pages_rules_and_ticks_are_not_passing_tests() {
     let page: String = (0..9)
         .map(|part| format!("{}\n---\n✓ works offline, in {}\n", Dice(part).letters(30), Dice(part).letters(40)))

@@ -5,7 +5,6 @@ use super::failure::{failures, line_numbers};
 use super::output::{Fate, Line, Output};
 use super::verdict::{is_finding, verdict_lines};
 use crate::projections::action::{Kind, kind_of};
-use std::borrow::Cow;
 
 pub const NAME: &str = "size limit";
 /// What the marker calls the lines that it cuts.
@@ -31,7 +30,7 @@ fn ends(output: &Output) -> (usize, usize) {
     }
 }
 
-/// What is known of each line of a run, from the line as the tool printed it: grouping may have moved its path.
+/// What a line of a run is worth.
 #[derive(Clone, Copy, PartialEq)]
 enum Weight {
     Plain,
@@ -41,6 +40,7 @@ enum Weight {
 }
 
 fn weigh(output: &Output) -> Vec<Weight> {
+    // A finding is known by its path, which grouping may have moved.
     let printed = |number: usize| if output.is_shown(number) { output.printed(number) } else { "" };
     let numbers = 0..output.lines.len();
     // A search's hits, once grouped, are no linter's findings.
@@ -52,9 +52,10 @@ fn weigh(output: &Output) -> Vec<Weight> {
         line_numbers(output.text, places).into_iter().for_each(|number| weights[number] = Weight::Warning);
     }
     let findings = numbers
-        .clone()
         .filter(|&number| is_finding(printed(number)) && (may_lint || output.lines[number].text == printed(number)));
-    findings.chain(verdict_lines(numbers.map(printed))).for_each(|number| weights[number] = Weight::Report);
+    // A verdict is looked for in what is shown, since it may have been joined to the line above.
+    let shown = output.lines.iter().map(|line| if line.fate == Fate::Shown { line.own_text() } else { "" });
+    findings.chain(verdict_lines(shown)).for_each(|number| weights[number] = Weight::Report);
     weights
 }
 
@@ -94,7 +95,7 @@ pub fn cut(output: &mut Output) {
         passed += bytes;
         heading_room -= if heads { bytes } else { 0 };
         explained_to = if line.failure { number + 1 + EXPLAINING_LINES } else { explained_to };
-        let opens_group = matches!(&line.text, Cow::Owned(changed) if changed.contains('\n'));
+        let opens_group = line.own_text().len() < line.text.len();
         group = if opens_group { Some(number) } else { group.filter(|_| line.text.starts_with(' ')) };
         if !(at_an_end || heads || reports) {
             output.omit(number, Fate::Omitted(CUT));

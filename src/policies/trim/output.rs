@@ -13,6 +13,16 @@ pub struct Line<'a> {
     end: u32,
 }
 
+impl Line<'_> {
+    /// Without the path that a group's first line has above it.
+    pub fn own_text(&self) -> &str {
+        match &self.text {
+            Cow::Owned(changed) => changed.rsplit('\n').next().unwrap_or_default(),
+            Cow::Borrowed(printed) => printed,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
     Shown,
